@@ -1,0 +1,38 @@
+"""Fine-mapping and LD score regression from GWAS summary statistics.
+
+Each public name is imported on first use, so `import ldlib` is quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "errors": ["InputError"],
+    "tables": ["LDMatrix", "LDScores", "Panel", "Region", "Sumstats"],
+    "executor": ["Executor"],
+    "read.sumstats": ["read_sumstats"],
+    "read.panels": ["read_panel"],
+    "read.ld_scores": ["read_ld_scores"],
+    "align.quality": ["quality_control"],
+    "estimate.ld": ["LD"],
+    "estimate.ld_scores": ["compute_ld_scores"],
+    "estimate.likelihood": ["log_likelihood"],
+    "estimate.fine_mapping": ["fine_map"],
+    "estimate.diagnostics": ["diagnose"],
+    "estimate.correlation": ["genetic_correlation", "genetic_correlations"],
+    "estimate.heritability": ["heritability"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ldlib' has no attribute {name!r}")
+    return getattr(import_module(f"ldlib.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

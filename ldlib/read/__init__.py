@@ -1,0 +1,1 @@
+"""Files to checked tables. Nothing here fits a model."""

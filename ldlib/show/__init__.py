@@ -1,0 +1,1 @@
+"""Figures, tables and plain-language findings from results. Nothing here estimates."""

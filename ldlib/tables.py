@@ -1,0 +1,151 @@
+"""The checked tables that pass between layers.
+
+Inside ldlib a table is a polars `frame`. Users get it as a pandas `table`, made on first use.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import polars as pl
+
+from ldlib.errors import InputError
+from ldlib.results import Displayed, Floats, Indices
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUMSTATS_SCHEMA = pl.Schema(
+    {
+        "variant": pl.String,
+        "chrom": pl.String,
+        "pos": pl.Int64,
+        "effect_allele": pl.String,
+        "other_allele": pl.String,
+        "z": pl.Float64,
+        "n": pl.Float64,
+        "n_effective": pl.Float64,
+        "frequency": pl.Float64,
+        "info": pl.Float64,
+    }
+)
+
+
+def clean_chromosome(name: pl.Expr) -> pl.Expr:
+    """A chromosome's name as every table holds it: upper case, without `chr`."""
+    return name.cast(pl.String).str.to_uppercase().str.strip_prefix("CHR")
+
+
+def chromosome_key(name: pl.Expr) -> pl.Expr:
+    """What clean chromosome names are compared by, since files write X as `X` or `23`."""
+    return name.cast(pl.String).replace({"X": "23", "Y": "24"})
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reason for which rows were removed."""
+
+    reason: str
+    removed: int
+    remaining: int
+
+
+@dataclass(frozen=True)
+class Region:
+    """A stretch of one chromosome, both ends included."""
+
+    chrom: str
+    start: int
+    end: int
+
+    @classmethod
+    def parse(cls, text: str | Region) -> Region:
+        """Read `22:32000000-34000000`; `chr22:32,000,000-34,000,000` means the same."""
+        if isinstance(text, Region):
+            return text
+        found = re.fullmatch(r"(?:CHR)?(.+):(\d+)[-–](\d+)", re.sub(r"[,\s]", "", str(text)).upper())
+        if not found or int(found[2]) > int(found[3]):
+            raise InputError(f"'{text}' is not a region. Write chromosome:start-end, as in 22:32000000-34000000.")
+        return cls(found[1], int(found[2]), int(found[3]))
+
+    def holds(self) -> pl.Expr:
+        """True for the rows of a frame that lie in the region."""
+        same_chromosome = chromosome_key(pl.col("chrom")) == chromosome_key(pl.lit(self.chrom))
+        return (same_chromosome & pl.col("pos").is_between(self.start, self.end)).fill_null(False)
+
+    def __str__(self) -> str:
+        return f"{self.chrom}:{self.start}-{self.end}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Variants(Displayed):
+    """A table with a row for each variant, and where it came from."""
+
+    frame: pl.DataFrame
+    source: str  # what messages call it: a file's name or a data set's
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()  # assumptions and repairs that a report should state
+    steps: tuple[Step, ...] = ()
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self.frame.to_pandas()
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def keep(self, condition: pl.Expr | pl.Series, *, otherwise: str) -> Self:
+        """The rows that meet a condition, with the others counted under the reason `otherwise`."""
+        frame = self.frame.filter(condition)
+        step = Step(otherwise, len(self) - frame.height, frame.height)
+        return replace(self, frame=frame, steps=(*self.steps, step))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sumstats(Variants):
+    """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
+
+    `variant` and `z` are never missing, and alleles are upper case.
+    """
+
+    reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
+    aligned: bool = False  # declared to count the same alleles as the other aligned traits
+    increasing: bool = False  # declared to be coded for the trait-increasing allele
+    build: str | None = None  # "GRCh37" or "GRCh38", where known
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LDScores(Variants):
+    """LD scores in genome order, one row for each id: variant, chrom, pos, ld_score, and maf where known."""
+
+    m: float  # variants with MAF above 5% that the scores sum over; heritability refers to these
+    m_all: float | None = None  # the same at any frequency
+    # Loads HapMap3 (variant, chrom, pos, effect_allele, other_allele) for a build, to name variants that lack rsIDs.
+    catalogue: Callable[[str], pl.DataFrame] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Panel(Variants):
+    """Reference genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row."""
+
+    people: int
+    read_rows: Callable[[Indices], Floats]  # values of `row` to people x variants float32 counts, NaN where missing
+
+    def genotypes(self, indices: Indices | slice = slice(None)) -> Floats:
+        """Counts of the effect allele at the given rows of the table: people x variants, NaN where missing."""
+        return self.read_rows(self.frame["row"].to_numpy()[indices])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LDMatrix(Variants):
+    """Signed correlations with their variants: variant, chrom, pos, effect_allele (the one counted), other_allele, row.
+
+    `row` indexes `matrix`.
+    """
+
+    matrix: Floats
