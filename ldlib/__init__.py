@@ -18,7 +18,7 @@ _MODULES = {
     "align.quality": ["quality_control"],
     "estimate.ld": ["LD"],
     "estimate.ld_scores": ["compute_ld_scores"],
-    "estimate.likelihood": ["log_likelihood"],
+    "estimate.likelihood": ["expected_z", "log_likelihood", "log_likelihood_ratio"],
     "estimate.fine_mapping": ["fine_map"],
     "estimate.diagnostics": ["diagnose"],
     "estimate.correlation": ["genetic_correlation", "genetic_correlations"],
