@@ -1,1 +1,1 @@
-"""The command, notebook execution, HTML export and provenance. Nothing here knows any statistics."""
+"""The command, papermill, HTML export and provenance. Nothing here knows any statistics."""

@@ -1,0 +1,5 @@
+"""`python -m ldlib` is the `ldlib` command."""
+
+from ldlib.run.command import main
+
+main()

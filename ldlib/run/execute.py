@@ -1,0 +1,115 @@
+"""Executing a notebook with papermill, in this environment's Python, and tidying what comes back."""
+
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+stopping = threading.Event()  # Once set, running kernels are ended and no report is published.
+
+
+class RunError(Exception):
+    """A notebook did not run to its end."""
+
+
+class _ThisPython(KernelSpecManager):
+    """Whatever kernels are installed, the name "python3" means the Python that ldlib is in."""
+
+    def get_kernel_spec(self, kernel_name: str, *args: Any, **kwargs: Any) -> KernelSpec:
+        options = ["--HistoryManager.enabled=False", "-f", "{connection_file}"]
+        return KernelSpec(argv=[sys.executable, "-m", "ipykernel_launcher", *options], language="python")
+
+
+class _Kernel(KernelManager):
+    def is_alive(self) -> bool:  # type: ignore[override]
+        """nbclient asks this every second, and gives up when the answer is no."""
+        return not stopping.is_set() and bool(self.provisioner) and self.provisioner.process.poll() is None  # type: ignore[union-attr]
+
+    def client(self, **options: Any) -> Any:
+        self.connection = super().client(**options)
+        return self.connection
+
+
+@contextmanager
+def _kernel(folder: Path, environment: Mapping[str, str]) -> Iterator[_Kernel]:
+    with tempfile.TemporaryDirectory(prefix="ldlib-", ignore_cleanup_errors=True) as scratch:
+        kernel = _Kernel(
+            kernel_spec_manager=_ThisPython(),
+            client_class="jupyter_client.asynchronous.AsyncKernelClient",
+            connection_file=f"{scratch}/kernel.json",
+        )
+        if os.name == "posix" and len(scratch.encode()) < 90:  # Private sockets, where their names fit.
+            kernel.transport, kernel.ip = "ipc", f"{scratch}/socket"
+        # A user's IPython profile or plotting backend must not change a report.
+        own = {"IPYTHONDIR": scratch, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+        with Path(scratch, "log").open("wb") as log:
+            kernel.start_kernel(cwd=str(folder), env={**environment, **os.environ, **own}, stdout=log, stderr=log)
+        try:
+            yield kernel
+        finally:
+            if hasattr(kernel, "connection"):
+                kernel.connection.stop_channels()
+            kernel.shutdown_kernel(now=True)
+
+
+def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads: int | None = None) -> Any:
+    """Run every cell, or raise RunError. Progress bars and warnings go to the terminal, not into the notebook."""
+    with _kernel(folder, {"OMP_NUM_THREADS": str(threads)} if threads else {}) as kernel:
+        import nbformat  # These load while the kernel starts.
+        import papermill
+
+        notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+        notebook.metadata.pop("papermill", None)
+        for cell in notebook.cells:
+            cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})
+        try:
+            notebook = papermill.execute_notebook(
+                notebook, None, dict(parameters), kernel_name="python3", language="python", km=kernel,
+                progress_bar=False, stderr_file=sys.stderr, store_widget_state=False, record_timing=False,
+            )  # fmt: skip
+        except papermill.PapermillExecutionError as error:
+            where = f"{path.stem} stopped in code cell {error.exec_count} with {error.ename}: "
+            raise RunError(f"{'' if error.ename == 'InputError' else where}{error.evalue}") from None
+        except RuntimeError:
+            raise RunError(f"The Python that ran {path.stem} was killed, perhaps for lack of memory.") from None
+    for cell in notebook.cells:
+        failed = any(output.output_type == "error" for output in cell.get("outputs", ()))
+        if cell.cell_type == "code" and cell.source.strip() and (failed or cell.execution_count is None):
+            raise RunError(f"{path.stem} exited before its last cell.")
+    return _tidy(notebook)
+
+
+def _tidy(notebook: Any) -> Any:
+    """Leave only what is the same on every run and machine."""
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {key: cell.metadata[key] for key in ("jupyter", "tags") if cell.metadata.get(key)}
+        if cell.cell_type != "code":
+            continue
+        outputs, cell.outputs = cell.outputs, []
+        for output in outputs:
+            if output.get("name") == "stderr" or WIDGET in output.get("data", ()):
+                continue
+            if output.output_type == "stream" and cell.outputs and cell.outputs[-1].output_type == "stream":
+                cell.outputs[-1].text += output.text
+            else:
+                cell.outputs.append(output)
+    return notebook
+
+
+def write_notebook(notebook: Any, path: Path) -> None:
+    import nbformat
+
+    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8")  # type: ignore[no-untyped-call]

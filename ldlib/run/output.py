@@ -1,0 +1,83 @@
+"""What a notebook saves: figures, tables and results.json."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from ldlib.read.datasets import _download_folder as download_folder
+from ldlib.run.record import as_json, checksum, new_record, public_path, write_record
+from ldlib.shipped import shipped_folder
+from ldlib.show.style import display_figure
+
+_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+
+
+class Output:
+    """The folder that a notebook writes to. With `out=""` everything is displayed and nothing is written."""
+
+    def __init__(self, out: str | Path = "") -> None:
+        self.folder = Path(str(out)).expanduser() if out else None
+        if self.folder:
+            self.folder.mkdir(parents=True, exist_ok=True)
+
+    def figure(self, figure: Figure, name: str) -> None:
+        """Display a figure, and save it as PDF and PNG."""
+        display_figure(figure)
+        if self.folder:
+            figure.savefig(self.folder / f"{name}.pdf", metadata={"CreationDate": None})
+            figure.savefig(self.folder / f"{name}.png", dpi=200)
+
+    def table(self, table: pd.DataFrame, name: str) -> None:
+        """Save a table as TSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        if not self.folder:
+            return
+        table = table.reset_index(drop=not any(table.index.names))
+        for column in table.select_dtypes(exclude=["number", "bool"]):
+            table[column] = table[column].map(_as_text)
+        table.rename(columns=_as_text).to_csv(self.folder / f"{name}.tsv", sep="\t", index=False, na_rep="NA")
+
+    def finish(
+        self, *, parameters: Mapping[str, Any], files: Iterable[Path] = (), results: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write results.json, and display the parameters, the inputs' checksums and the versions."""
+        inputs = [_describe(path) for path in dict.fromkeys(Path(file).absolute() for file in files)]
+        shown = as_json(parameters, partial(public_path, folder=Path.cwd()))
+        record = new_record(shown, inputs, as_json(results or {}))
+        if self.folder:
+            write_record(record, self.folder)
+        display({"text/markdown": "## Provenance"}, raw=True)  # type: ignore[no-untyped-call]
+        display({"text/html": _provenance(record)}, raw=True)  # type: ignore[no-untyped-call]
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _describe(path: Path) -> dict[str, Any]:
+    home = next((home for home in (shipped_folder("data"), download_folder()) if path.is_relative_to(home)), None)
+    name = path.relative_to(home).as_posix() if home else public_path(str(path), Path.cwd())
+    return {"file": name, "data_set": home is not None, "bytes": path.stat().st_size, "sha256": checksum(path)}
+
+
+def _provenance(record: dict[str, Any]) -> str:
+    def table(header: tuple[str, str], rows: Iterable[tuple[str, str]]) -> str:
+        cells = "".join(f"<tr><td>{escape(name)}</td><td><code>{escape(text)}</code></td></tr>" for name, text in rows)
+        return f"<table><thead><tr><th>{header[0]}</th><th>{header[1]}</th></tr></thead>{cells}</table>"
+
+    values = ((name, json.dumps(value, ensure_ascii=False)) for name, value in record["parameters"].items())
+    parts = [table(("Parameter", "Value"), values)]
+    if inputs := record["inputs"]:
+        listing = table(("Input", "SHA-256"), ((file["file"], file["sha256"]) for file in inputs))
+        folded = f"<details><summary>Checksums of the {len(inputs)} input files</summary>{listing}</details>"
+        parts.append(folded if len(inputs) > 8 else listing)
+    versions = ", ".join(f"{name} {number}" for name, number in record["versions"].items())
+    parts.append(f"<p>Made with {versions}. <code>ldlib verify</code> reruns a saved report and compares.</p>")
+    return f'<div class="provenance tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

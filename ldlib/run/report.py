@@ -1,0 +1,94 @@
+"""Making reports: execute, take out this machine's folders, export, publish."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ldlib.read.datasets import _download_folder as download_folder
+from ldlib.run.execute import RunError, execute, stopping, write_notebook
+from ldlib.run.folder import check_folder, files_in, publish
+from ldlib.run.jobs import Job, parameters_of, shipped_notebooks
+from ldlib.run.record import RESULTS, as_json, checksum, new_record, public_path, read_record, write_record
+from ldlib.shipped import shipped_folder
+
+
+def make_report(job: Job, out: Path, *, siblings: Collection[str] = (), threads: int | None = None) -> Any:
+    """Write the job's report to `out`, whole or not at all, and return the executed notebook."""
+    check_folder(out, job.notebook.stem, ["report.html", "report.ipynb", RESULTS])
+    declared = parameters_of(job.notebook)
+    with tempfile.TemporaryDirectory(prefix="ldlib-") as scratch:
+        draft = Path(scratch, "report")
+        draft.mkdir()
+        destination = {"out": str(draft)} if "out" in declared else {}
+        notebook = execute(job.notebook, job.parameters | destination, job.folder, threads=threads)
+
+        from ldlib.run.page import render
+
+        given = as_json(job.parameters, partial(public_path, folder=job.folder))
+        conceal = _concealer(job, draft)
+        _edit_for_readers(notebook, job, given, conceal)
+        write_notebook(notebook, draft / "report.ipynb")
+        is_derivation = job.notebook.parent.name == "derivations" or job.notebook.stem[0].isdigit()
+        html = render(notebook, show_code=is_derivation, siblings=siblings)
+        (draft / "report.html").write_text(html, encoding="utf-8")
+
+        defaults = {name: it.default for name, it in declared.items() if it.default is not ...}
+        written = read_record(draft)
+        record = new_record(
+            as_json(defaults | given, partial(public_path, folder=job.folder)),
+            written.get("inputs", []),
+            as_json(written.get("results", {}), conceal),
+        )
+        original = shipped_notebooks().get(job.notebook.stem)
+        edited = original is None or checksum(original) != checksum(job.notebook)
+        about = {"format_version": 0, "notebook": job.notebook.stem, "edited": edited}
+        write_record(about | record | {"files": sorted({*files_in(draft), RESULTS})}, draft)
+        if stopping.is_set():
+            raise RunError("Interrupted.")
+        publish(draft, out, job.notebook.stem)
+    return notebook
+
+
+def absolute_paths(job: Job) -> list[Path]:
+    texts: list[str] = []
+    as_json(job.parameters, lambda text: texts.append(text) or text)  # type: ignore[func-returns-value]
+    return [path for text in texts if (path := Path(os.path.expanduser(text))).is_absolute()]  # noqa: PTH111
+
+
+def _concealer(job: Job, draft: Path) -> Callable[[str], str]:
+    """A function that cuts this machine's folders from the paths in a text, whether or not it is escaped for HTML."""
+    outside = [path.parent for path in absolute_paths(job) if public_path(str(path), job.folder) == path.name]
+    folders = {job.folder, draft, shipped_folder("data"), download_folder(), Path.home(), *outside}
+    prefixes = sorted((f"{folder}{os.sep}" for folder in folders if folder.name), key=len, reverse=True)
+    escaped = ("".join(c if c.isalnum() else rf"(?:\\?{re.escape(c)}|&#{ord(c)};)" for c in text) for text in prefixes)
+    return partial(re.compile(rf"(?<![\w./])(?:{'|'.join(escaped)})").sub, "")
+
+
+def _edit_for_readers(notebook: Any, job: Job, given: dict[str, Any], conceal: Callable[[str], str]) -> None:
+    """Show the parameters without `out`, so that running the saved notebook writes nothing, and add the heading."""
+    from nbformat.v4 import new_markdown_cell
+
+    for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", ()):
+            cell.source = "\n".join(["# Parameters of this run", *(f"{k} = {v!r}" for k, v in given.items())])
+            cell.metadata["tags"] += [] if given else ["remove-input"]
+        for output in cell.get("outputs", ()):
+            holder = output.get("data", output)
+            holder.update({key: conceal(holder[key]) for key in holder if key.startswith("text")})
+    if job.title or job.description:
+        opening = next((cell for cell in notebook.cells if cell.cell_type == "markdown"), None)
+        own_title = re.match(r"\s*# (.*)\n*", opening.source) if opening else None
+        if opening and own_title:
+            opening.source = opening.source[own_title.end() :]
+        title = _as_text(job.title) or (own_title[1] if own_title else _as_text(job.name))
+        paragraphs = (f'<p class="study">{_as_text(text)}</p>' for text in job.description.splitlines() if text.strip())
+        heading = new_markdown_cell("\n\n".join([f"# {title}", *paragraphs]), id="study")  # type: ignore[no-untyped-call]
+        notebook.cells.insert(0, heading)
+
+
+def _as_text(text: str) -> str:
+    return re.sub(r"[^\w ,.]|_", lambda found: f"&#{ord(found[0])};", " ".join(text.split()))
