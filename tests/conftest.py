@@ -21,3 +21,19 @@ def reference():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LDLIB_DATA", str(REFERENCE / "data"))
         yield REFERENCE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_state(tmp_path_factory):
+    """`ldlib run` notes where each report's inputs are. Keep the tests' notes out of the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+def pytest_sessionfinish(session):
+    """Where everything that the tests need is provided, as in CI, a skipped test is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("LDLIB_FORBID_SKIPS") and reporter and (skipped := reporter.stats.get("skipped")):
+        reporter.write_line("\nSkips are forbidden here: " + ", ".join(report.nodeid for report in skipped))
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -98,7 +98,7 @@ def _tidy(notebook: Any) -> Any:
         cell.metadata = {key: cell.metadata[key] for key in ("jupyter", "tags") if cell.metadata.get(key)}
         if cell.cell_type != "code":
             continue
-        outputs, cell.outputs = cell.outputs, []
+        outputs, cell.outputs = [] if "interactive" in cell.metadata.get("tags", ()) else cell.outputs, []
         for output in outputs:
             if output.get("name") == "stderr" or WIDGET in output.get("data", ()):
                 continue
