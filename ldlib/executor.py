@@ -53,7 +53,7 @@ class Executor:
             if self.progress:
                 from tqdm import tqdm
 
-                bar = stack.enter_context(tqdm(desc=label, total=len(tasks), initial=len(results), leave=False))
+                bar = stack.enter_context(tqdm(desc=label, total=len(tasks), initial=len(results), delay=2))
             run = partial(_on_cluster, self.scheduler) if self.scheduler else _in_threads
             waiting = {place: item for place, item in tasks.items() if place not in results}
             for place, result in stack.enter_context(closing(run(_Job(function, shared), waiting))):

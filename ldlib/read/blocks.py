@@ -1,0 +1,33 @@
+"""Blocks that cut a genome into nearly independent regions."""
+
+import os
+from itertools import pairwise
+
+from ldlib.errors import InputError
+from ldlib.read.datasets import locate
+from ldlib.read.lists import read_fields
+from ldlib.tables import Region
+
+
+def read_blocks(source: str | os.PathLike[str]) -> list[Region]:
+    """The regions of a BED file: chromosome, start and end, with or without a header.
+
+    As in BED, a block begins one base after its start, so blocks that touch share no variant.
+    """
+    path = locate(source)
+    blocks: list[Region] = []
+    for fields in read_fields(path):
+        ends = [float(field) for field in fields[1:3] if field.replace(".", "").replace("e+", "").isdecimal()]
+        if len(ends) == 2 and ends[0] < ends[1]:
+            blocks.append(Region(fields[0].upper().removeprefix("CHR"), int(ends[0]) + 1, int(ends[1])))
+        elif (blocks or (ends and len(fields) == 3)) and not fields[0].startswith("#"):
+            raise InputError(
+                f"{path.name} has the row '{' '.join(fields):.60}', which is not a chromosome, a start "
+                "and a later end. Correct or remove it."
+            )
+    if not blocks:
+        raise InputError(f"{path.name} holds no blocks. Each row needs a chromosome, a start and an end.")
+    for first, second in pairwise(sorted(blocks, key=lambda block: (block.chrom, block.start))):
+        if first.chrom == second.chrom and second.start <= first.end:
+            raise InputError(f"The blocks {first} and {second} of {path.name} overlap. Merge or shorten them.")
+    return blocks

@@ -1,0 +1,207 @@
+"""LD matrices with their variant lists. What is checked here is the files; `LD.from_matrix` checks the numbers."""
+
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ldlib.errors import InputError
+from ldlib.read.datasets import locate
+from ldlib.read.filesets import with_ending
+from ldlib.read.lists import read_fields, read_variants
+from ldlib.read.text import blocks
+from ldlib.results import Floats
+from ldlib.tables import LDMatrix, Region
+
+MOST_VARIANTS = 30_000
+LIST_ENDINGS = (".bim", ".pvar", ".variants.tsv", ".parquet", ".gz", ".tsv", ".tsv.gz", ".csv", ".txt")
+PLINK_ENDING = re.compile(r"(\.ld|(\.(un)?phased)?\.vcor[12]?)(\.bin)?(\.gz|\.zst)?$")
+
+
+def read_ld_matrix(
+    path: str | os.PathLike[str],
+    *,
+    variants: str | os.PathLike[str] | None = None,
+    counted: str | None = None,
+    region: str | Region | None = None,
+) -> LDMatrix:
+    """Signed correlations from .npy, .npz (dense, or sparse as PolyFun's), or PLINK's text or binary matrix.
+
+    `variants` is a .bim, or a table of ids and alleles; by default, the one named like the matrix.
+    `counted` says which allele a PLINK matrix counts, where its log does not show it: "listed" (the list's, as with
+    --keep-allele-order or ref-based) or "minor" (PLINK's default; the list must then give frequencies).
+    """
+    file = locate(path)
+    if not file.is_file():
+        raise InputError(f"There is no LD matrix at {path}. Check the path.")
+    prefix = file.with_name(PLINK_ENDING.sub("", file.name)) if PLINK_ENDING.search(file.name) else file.with_suffix("")
+    beside = (found for ending in LIST_ENDINGS if (found := with_ending(prefix, ending)) and found != file)
+    listing = locate(variants) if variants else next(beside, None)
+    if listing is None:
+        raise InputError(f"{file.name} needs a list of its variants and their alleles: give a .bim or a table of them.")
+    frame = read_variants(listing).drop("cm")
+    if ids := with_ending(file, ".vars") or with_ending(prefix, ".snplist"):  # PLINK's record of the rows
+        frame = _in_order(frame, [fields[0] for fields in read_fields(ids, separators="")], ids, listing)
+
+    matrix, labels = _load(file, frame.height)
+    if labels:
+        frame = _in_order(frame, labels, file, listing)
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{file.name} has the shape {matrix.shape}, but an LD matrix is square.")
+    if matrix.shape[0] != frame.height:
+        raise InputError(
+            f"{file.name} has {matrix.shape[0]:,} rows, but {(ids or listing).name} lists {frame.height:,} variants. "
+            "Give the list that the matrix was made from."
+        )
+    counted = _counted_allele(file, prefix, listing, counted)
+    frame = frame.with_row_index("row").filter(Region.parse(region).holds() if region else True)
+    if not 0 < frame.height <= MOST_VARIANTS:
+        raise InputError(
+            f"{file.name} has {frame.height:,} variants{f' in {region}' if region else ''}. "
+            f"Give a region, in the build of {listing.name}, that holds from 1 to {MOST_VARIANTS:,} of them."
+        )
+    if frame.height < matrix.shape[0]:
+        matrix = matrix[np.ix_(*[frame["row"].to_numpy()] * 2)]
+    dense = _completed(matrix)
+    result = LDMatrix(
+        frame=frame.select(pl.exclude("row"), row=pl.int_range(pl.len())),
+        source=file.name,
+        files=(file, listing, *([ids] if ids else [])),
+        notes=(f"{file.name} is taken to count the {counted} allele of each variant in {listing.name}.",),
+        matrix=dense,
+    )
+    known = ~np.isnan(dense.diagonal()) & (dense.diagonal() != 0)
+    result = result.keep(pl.Series(known), otherwise="does not vary in the LD matrix's panel")
+    return _count_minor(result, listing) if counted == "minor" else result
+
+
+def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None) -> str:
+    """Recounting one variant negates its row and column, which no check of the matrix itself can see."""
+    log = with_ending(prefix, ".log")
+    record = log.read_text(errors="replace") if log else ""
+    record = record if file.name in record else ""  # a later run may have replaced the log
+    if ".vcor2" in file.suffixes or re.search(r"^\s+--r2", record, re.MULTILINE):
+        raise InputError(f"{file.name} holds r-squared, which has lost the signs. Make it with --r or --r-unphased.")
+    if counted and counted not in ("listed", "minor"):
+        raise InputError(f"The counted allele is 'listed' or 'minor', not '{counted}'.")
+    shown = "listed" if re.search(r"--keep-allele-order|--real-ref-alleles|\bref-based", record) else None
+    from_plink = PLINK_ENDING.search(file.name) or (listing.suffix == ".bim" and file.suffix not in (".npy", ".npz"))
+    if from_plink and not (counted or shown):
+        raise InputError(
+            f"{file.name} does not record which allele it counts, and the signs of r depend on that. By default PLINK "
+            f"counts the minor allele, which need not be the one in {listing.name}. If the matrix was made with "
+            "--keep-allele-order (PLINK 2: ref-based), set counted to 'listed'. Otherwise make it again so, or give "
+            "the genotypes as the panel, or set counted to 'minor' and give a variant list with frequencies."
+        )
+    return counted or "listed"
+
+
+def _count_minor(result: LDMatrix, listing: Path) -> LDMatrix:
+    if "frequency" not in result.frame.columns:
+        raise InputError(
+            f"To tell which allele is the minor one, {listing.name} needs a column named frequency: "
+            "that of its first allele, among the people of the matrix."
+        )
+    swap, first, second = pl.col("frequency") > 0.5, pl.col("effect_allele"), pl.col("other_allele")
+    result = result.keep((pl.col("frequency") - 0.5).abs() > 1e-4, otherwise="has no clear minor allele")
+    frame = result.frame.with_columns(
+        effect_allele=pl.when(swap).then(second).otherwise(first),
+        other_allele=pl.when(swap).then(first).otherwise(second),
+    )
+    return replace(result, frame=frame.drop("frequency"))
+
+
+def _in_order(frame: pl.DataFrame, ids: list[str], record: Path, listing: Path) -> pl.DataFrame:
+    if ids == frame["variant"].to_list():
+        return frame
+    unique = frame.filter(pl.col("variant").is_unique())
+    ordered = pl.DataFrame({"variant": ids}, {"variant": pl.String}).join(
+        unique, "variant", "left", maintain_order="left"
+    )
+    if len(lost := ordered.filter(pl.col("effect_allele").is_null())):
+        raise InputError(f"{record.name} names {lost['variant'][0]:.40}, which {listing.name} must list exactly once.")
+    return ordered
+
+
+def _load(file: Path, size: int) -> tuple[Any, list[str]]:
+    """The matrix, left on disk or sparse where it can be, and the ids in its header if it has one."""
+    if file.suffix == ".bin":
+        return _load_binary(file, size), []
+    if file.suffix not in (".npy", ".npz"):
+        return _load_text(file)
+    try:
+        stored = np.load(file, mmap_mode="r")
+        if not isinstance(stored, np.ndarray):
+            with stored as arrays:
+                if "format" in arrays:
+                    from scipy.sparse import load_npz
+
+                    return load_npz(file).tocsr(), []
+                [stored] = [array for array in arrays.values() if array.ndim == 2]
+        if stored.dtype.kind not in "fiu":
+            raise ValueError
+    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{file.name} is damaged, or does not hold exactly one matrix of numbers.") from error
+    return stored, []
+
+
+def _load_binary(file: Path, size: int) -> Floats:
+    for dtype in np.dtype("<f4"), np.dtype("<f8"):
+        if file.stat().st_size == size**2 * dtype.itemsize > 0:
+            return np.memmap(file, dtype, mode="r", shape=(size, size))
+        if file.stat().st_size == size * (size + 1) // 2 * dtype.itemsize:
+            matrix = np.zeros((size, size), dtype)
+            matrix[np.tri(size, dtype=bool)] = np.fromfile(file, dtype)
+            return matrix
+    raise InputError(
+        f"{file.name} has {file.stat().st_size:,} bytes, which fits no matrix of the {size:,} listed variants. "
+        "It is cut short, or the list is not the one that it was made from."
+    )
+
+
+def _load_text(file: Path) -> tuple[Floats, list[str]]:
+    data = b"".join(blocks(file))
+    if re.search(rb"\b(SNP|ID)_A\b", data[:200]):
+        raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
+    comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", data) else b"."  # beside tabs or semicolons, a decimal comma
+    lines = [line for line in data.translate(bytes.maketrans(b',;"', comma + b"  ")).splitlines() if line.strip()]
+    labels = lines.pop(0).decode(errors="replace").split() if lines and not _is_number(lines[0].split()[-1]) else []
+    size = len(lines)
+    if not 0 < size <= MOST_VARIANTS:
+        raise InputError(f"{file.name} has {size:,} rows. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")
+    labels, triangle = labels[-size:], len(lines[0].split()) == 1
+    matrix = np.zeros((size, size))
+    for row, line in enumerate(lines):
+        fields = line.replace(b"NA", b"nan").split()
+        fields = fields[1:] if labels and len(fields) == size + 1 else fields
+        if len(fields) != (row + 1 if triangle else size):
+            raise InputError(
+                f"{file.name} is not square: it has {size:,} rows, and row {row + 1} has {len(fields):,} values."
+            )
+        try:
+            matrix[row, : len(fields)] = list(map(float, fields))
+        except ValueError as error:
+            raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.") from error
+    return matrix, labels
+
+
+def _is_number(field: bytes) -> bool:
+    return re.fullmatch(rb"[-+]?([\d.]+(e[-+]?\d+)?|nan?)", field.lower()) is not None
+
+
+def _completed(matrix: Any) -> Floats:
+    """The whole matrix, where only a triangle is stored: by PolyFun with half the diagonal, by PLINK with all."""
+    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    dense: Floats = np.array(matrix, dtype=np.promote_types(matrix.dtype, np.float32))
+    halved = np.isclose(dense.diagonal(), 0.5).any()
+    if halved or not any(row[at + 1 :].any() for at, row in enumerate(dense)):
+        diagonal = dense.diagonal() * (2 if halved else 1)
+        dense = dense + dense.T
+        np.fill_diagonal(dense, diagonal)
+    return dense

@@ -1,0 +1,101 @@
+"""LD scores against their definition, and against ldsc."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from panel_files import in_memory, simulate_genotypes, variant_table
+
+import ldlib
+from ldlib.estimate import ld_scores
+
+
+def by_definition(counts, along, window):
+    counts = np.where(np.isnan(counts), np.nanmean(counts, axis=0), counts).astype(float)
+    r2 = np.corrcoef(counts.T) ** 2
+    unbiased = r2 - (1 - r2) / (len(counts) - 2)
+    return np.array([unbiased[j, np.abs(along - along[j]) <= window].sum() for j in range(len(along))])
+
+
+def varying(counts):
+    return counts[:, np.nanmin(counts, axis=0) < np.nanmax(counts, axis=0)]
+
+
+@pytest.mark.parametrize("method", ["_sum_by_pairs", "_sum_by_kinship"])
+@given(seed=st.integers(0, 999), window=st.sampled_from([1, 4, 30, 500]), missing=st.sampled_from([0, 0.1]))
+def test_both_methods_match_the_definition_across_tiles_and_tasks(method, seed, window, missing):
+    counts = varying(simulate_genotypes(21, 120, seed=seed, missing=missing))
+    cm = np.random.default_rng(seed).choice([0, 0, 1, 1, 2, 25], counts.shape[1]).cumsum().astype(float)
+    sums = {"_sum_by_pairs": ld_scores._sum_by_pairs, "_sum_by_kinship": ld_scores._sum_by_kinship}[method]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ld_scores, "TILE", 4)
+        patch.setattr(ld_scores, "TASK", 6 * 4)
+        patch.setattr(ld_scores, "_sum_by_pairs", sums)
+        patch.setattr(ld_scores, "_sum_by_kinship", sums)
+        scores = ldlib.compute_ld_scores(in_memory(counts, variant_table(len(cm), cm=cm)), window_cm=window)
+    np.testing.assert_allclose(scores.table.ld_score, by_definition(counts, cm, window), atol=1e-4)
+
+
+@pytest.mark.parametrize("window", [{"window_cm": 0.7}, {"window_kb": 7}, {"window_variants": 7}])
+def test_each_unit_includes_both_ends_and_stops_at_a_chromosome(window):
+    counts = varying(simulate_genotypes(80, 70))[:, :60]
+    frame = pl.concat([variant_table(30, chrom="scaffold_9"), variant_table(30, chrom="31")])
+    scores = ldlib.compute_ld_scores(in_memory(counts, frame.with_columns(row=np.arange(60))), **window)
+    expected = [by_definition(half, np.arange(30), 7) for half in (counts[:, 30:], counts[:, :30])]
+    np.testing.assert_allclose(scores.table.ld_score, np.concatenate(expected), atol=1e-5)
+
+
+@given(seed=st.integers(0, 999))
+def test_row_order_and_counted_allele_do_not_matter(seed):
+    rng, counts, frame = np.random.default_rng(seed), simulate_genotypes(40, 50), variant_table(50)
+    changed = in_memory(np.where(rng.random(50) < 0.5, 2 - counts, counts), frame[rng.permutation(50)])
+    first, second = ldlib.compute_ld_scores(in_memory(counts, frame)), ldlib.compute_ld_scores(changed)
+    assert first.frame["variant"].equals(second.frame["variant"])
+    np.testing.assert_allclose(first.table[["ld_score", "maf"]], second.table[["ld_score", "maf"]], atol=1e-5)
+
+
+def test_a_frequency_filter_changes_the_sums_and_a_list_does_not():
+    counts = simulate_genotypes(100, 60)
+    counts[:, :3] = [0, 1, np.nan]
+    maf = np.minimum(counts.sum(axis=0), 200 - counts.sum(axis=0)).astype(float) / 200
+    used = (maf > 0.2) & (np.arange(60) > 2)
+    panel = in_memory(counts, variant_table(60))
+    scores = ldlib.compute_ld_scores(panel, window_variants=5, min_maf=0.2)
+    np.testing.assert_allclose(
+        scores.table.ld_score, by_definition(counts[:, used], np.arange(used.sum()), 5), atol=1e-5
+    )
+    assert {step.reason: step.removed for step in scores.steps}["does not vary in the panel"] == 3
+    listed = ldlib.compute_ld_scores(panel, window_variants=5, min_maf=0.2, keep=scores.table.variant[::3])
+    assert listed.frame.equals(scores.frame[::3])
+    assert listed.m == scores.m == used.sum()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"cm": 0.0}, {}, "chromosome 1 .* are all 0. Use window_kb"),
+        ({"cm": pl.col("cm") / 10, "pos": pl.col("pos") * 2000}, {}, "morgans"),
+        ({"cm": pl.when(pl.col("row") == 20).then(0).otherwise("cm")}, {}, "go backwards at v1_20"),
+        ({"chrom": pl.lit("X")}, {}, "not on an autosome: 30"),
+        ({}, {"window_cm": 1, "window_kb": 1}, "Give one of"),
+        ({}, {"window_kb": -1}, "above 0"),
+        ({}, {"min_maf": 5}, "under 0.5"),
+        ({}, {"keep": ["rs1"]}, "look like v1_0"),
+        ({}, {"chromosomes": [2]}, "no chromosome 2"),
+    ],
+)
+def test_what_would_give_wrong_scores_is_refused(change, options, message):
+    panel = in_memory(simulate_genotypes(50, 30), variant_table(30).with_columns(**change))
+    with pytest.raises(ldlib.InputError, match=message):
+        ldlib.compute_ld_scores(panel, **options)
+
+
+def test_the_bundled_panel_gives_ldscs_scores_to_its_three_decimals(reference):
+    ours = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"), window_cm=1)
+    theirs = ldlib.read_ld_scores(reference / "cases/ldsc/1000G_eur_chr22_1cM")
+    assert ours.frame["variant"].equals(theirs.frame["variant"])
+    assert (ours.m, ours.m_all) == (theirs.m, theirs.m_all)
+    np.testing.assert_allclose(
+        ours.table.ld_score, theirs.table.ld_score, rtol=0, atol=5e-4 + 1e-4
+    )  # rounding, float32

@@ -1,0 +1,215 @@
+"""Files of LD scores and of LD matrices."""
+
+import gzip
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from panel_files import simulate_genotypes, variant_table, write_bim
+from scipy import sparse
+
+import ldlib
+from ldlib import InputError, read_ld_matrix, read_ld_scores
+
+R = np.corrcoef((simulate_genotypes(200, 5) * [1, -1, 1, 1, -1]).T)
+
+
+def write_scores(folder, chromosomes, *, name="ld.{}", end=2000):
+    for chrom in chromosomes:
+        text = f"CHR\tSNP\tBP\tL2\n{chrom}\trs{chrom}b\t{end}\t2.5\n{chrom}\trs{chrom}a\t1000\t1.5\n"
+        (folder / f"{name.format(chrom)}.l2.ldscore.gz").write_bytes(gzip.compress(text.encode()))
+        (folder / f"{name.format(chrom)}.l2.M_5_50").write_text("10.5\n")
+
+
+@pytest.mark.parametrize("source", ["", "ld.", "ld.@", "ld.@.l2.ldscore.gz"])
+def test_scores_come_in_genome_order_with_m_summed(source, tmp_path):
+    write_scores(tmp_path, range(1, 12))
+    scores = read_ld_scores(tmp_path / source)
+    assert scores.table.variant.tolist() == [f"rs{chrom}{end}" for chrom in range(1, 12) for end in "ab"]
+    assert (scores.m, scores.m_all) == (11 * 10.5, None)
+
+
+@pytest.mark.parametrize("source", ["", "ld.", "ld.22", "ld.22.l2.ldscore.gz"])
+def test_one_chromosome_is_deliberate(source, tmp_path):
+    write_scores(tmp_path, [22])
+    assert read_ld_scores(tmp_path / source).table.ld_score.tolist() == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("lost", ["ld.1.*", "ld.7.*", "ld.22.*", "ld.22.l2.ldscore.gz", "ld.3.l2.M_5_50"])
+def test_a_missing_file_is_named(lost, tmp_path):
+    write_scores(tmp_path, range(1, 23))
+    for file in tmp_path.glob(lost):
+        file.unlink()
+    with pytest.raises(InputError, match=lost.replace("*", "l2.ldscore.gz") + " is missing"):
+        read_ld_scores(tmp_path)
+
+
+def test_human_scores_need_all_22_unless_some_are_chosen(tmp_path):
+    write_scores(tmp_path, [1], end=249_000_000)
+    write_scores(tmp_path, [2, 3], end=243_000_000)
+    with pytest.raises(InputError, match=r"ld\.4\.l2\.ldscore\.gz is missing"):
+        read_ld_scores(tmp_path)
+    assert read_ld_scores(tmp_path, chromosomes=[1, "chr3"]).m == 21
+
+
+def test_named_chromosomes_and_two_sets_in_one_folder(tmp_path):
+    write_scores(tmp_path, ["2L", "2R", "3L"])
+    assert len(read_ld_scores(tmp_path)) == 6
+    write_scores(tmp_path, ["2L"], name="weights.{}")
+    with pytest.raises(InputError, match="both hold chromosome 2L"):
+        read_ld_scores(tmp_path)
+    assert len(read_ld_scores(tmp_path / "ld.@")) == 6
+
+
+def test_the_first_of_a_repeated_id_in_genome_order_is_kept(tmp_path):
+    (tmp_path / "a.l2.ldscore").write_text("chr snp bp baseL2\nchr10 x 1 1\nchr2 x 9 2\nchr2 z 5 3\nchr2 y 5 4\n")
+    (tmp_path / "a.l2.M_5_50").write_text("4")
+    assert read_ld_scores(tmp_path).frame.rows() == [("z", "2", 5, 3), ("y", "2", 5, 4), ("x", "2", 9, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("CHR\tSNP\tBP\tbaseL2\tcodingL2\n1\trs1\t5\t1\t1\n", "partitioned"),
+        ("CHR\tSNP\tBP\tL2\n1\trs1\t5\t1\n1\trs2\t6\n", r"a\.l2\.ldscore"),
+        ("CHR\tSNP\tBP\tL2\n1\trs1\t5\tinf\n", r"a\.l2\.ldscore"),
+        ("CHR\tSNP\tBP\tL2\n1\trs1\t5\thigh\n", "L2 holds 'high'"),
+        ("CHR\tSNP\tBP\tL2\n", r"a\.l2\.ldscore"),
+        ("SNP\tZ\nrs1\t5\n", "must have the columns"),
+    ],
+)
+def test_bad_scores(text, message, tmp_path):
+    (tmp_path / "a.l2.ldscore").write_text(text)
+    (tmp_path / "a.l2.M_5_50").write_text("4")
+    with pytest.raises(InputError, match=message):
+        read_ld_scores(tmp_path)
+
+
+def test_written_scores_read_back_and_replace_all_of_an_earlier_set(tmp_path):
+    scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22", region="22:30000000-31000000"))
+    ldlib.write_ld_scores(scores, tmp_path / "new" / "22")
+    back = read_ld_scores(tmp_path / "new")
+    assert (back.m, back.m_all, back.table.variant.tolist()) == (scores.m, scores.m_all, scores.table.variant.tolist())
+    np.testing.assert_allclose(back.table[["ld_score", "maf"]], scores.table[["ld_score", "maf"]], atol=5e-5)
+    write_scores(tmp_path, [1])
+    ldlib.write_ld_scores(read_ld_scores(tmp_path), tmp_path / "new" / "22")
+    assert sorted(file.name for file in (tmp_path / "new").iterdir()) == ["22.l2.M_5_50", "22.l2.ldscore.gz"]
+
+
+def test_the_published_scores_and_their_catalogue(reference):
+    scores = read_ld_scores("eur")
+    assert (scores.m, scores.frame["chrom"].n_unique()) == (1_173_569, 22)
+    catalogue = pickle.loads(pickle.dumps(scores.catalogue))
+    assert catalogue("GRCh38").row(0) == ("rs3094315", "1", 817186, "G", "A")
+
+
+def triangle_text(path):
+    path.write_text("".join("\t".join(map(str, row[: at + 1])) + "\n" for at, row in enumerate(R)))
+
+
+def labelled_text(path):
+    order = [3, 0, 4, 1, 2]
+    ids = [f"v1_{at}" for at in order]
+    ldlib.results.as_table(R[np.ix_(order, order)]).set_axis(ids).set_axis(ids, axis=1).to_csv(path)
+
+
+MATRICES = {
+    "m.npy": lambda path: np.save(path, R),
+    "dense.npz": lambda path: np.savez_compressed(path, R.astype("f4")),
+    "polyfun.npz": lambda path: sparse.save_npz(path, sparse.coo_matrix(np.tril(R) - np.eye(5) / 2)),
+    "sparse.npz": lambda path: sparse.save_npz(path, sparse.csr_matrix(R)),
+    "square.ld": lambda path: np.savetxt(path, R, delimiter="\t"),
+    "square0.ld.gz": lambda path: np.savetxt(path, np.tril(R)),
+    "triangle.ld": triangle_text,
+    "labelled.csv": labelled_text,
+    "double.ld.bin": lambda path: R.tofile(path),
+    "single.unphased.vcor1.bin": lambda path: R.astype("f4").tofile(path),
+    "triangle.ld.bin": lambda path: R[np.tril_indices(5)].tofile(path),
+}
+
+
+@pytest.fixture
+def bim(tmp_path):
+    write_bim(tmp_path / "m.bim", variant_table(5))
+    return tmp_path / "m.bim"
+
+
+@pytest.mark.parametrize(("region", "size"), [(None, 5), ("1:2000-4000", 3)])
+@pytest.mark.parametrize("name", MATRICES)
+def test_each_form_of_matrix(name, region, size, bim):
+    MATRICES[name](bim.with_name(name))
+    ld = read_ld_matrix(bim.with_name(name), variants=bim, counted="listed", region=region)
+    truth, rows = ld.table.pos // 1000 - 1, ld.table.row
+    assert len(ld) == size
+    np.testing.assert_allclose(ld.matrix[np.ix_(rows, rows)], R[np.ix_(truth, truth)], atol=1e-6)
+
+
+def test_polyfuns_list_is_found_beside_its_matrix(tmp_path):
+    MATRICES["polyfun.npz"](tmp_path / "chr1_1_3000001.npz")
+    table = variant_table(5).select(
+        rsid="variant", chromosome="chrom", position="pos", allele1="effect_allele", allele2="other_allele"
+    )
+    (tmp_path / "chr1_1_3000001.gz").write_bytes(gzip.compress(table.write_csv(separator="\t").encode()))
+    assert read_ld_matrix(tmp_path / "chr1_1_3000001.npz").frame.equals(variant_table(5).drop("cm"))
+
+
+def test_plinks_record_of_the_rows_and_of_its_options_is_used(bim):
+    matrix = R[np.ix_([0, 2, 4], [0, 2, 4])]
+    matrix[1] = matrix[:, 1] = np.nan
+    np.savetxt(bim.with_suffix(".ld"), matrix)
+    bim.with_suffix(".snplist").write_text("v1_0\nv1_2\nv1_4\n")
+    for log in ["  --r square\nResults written to m.ld", "  --keep-allele-order\n  --freq\nwritten to m.frq"]:
+        bim.with_suffix(".log").write_text(log)
+        with pytest.raises(InputError, match="does not record which allele it counts"):
+            read_ld_matrix(bim.with_suffix(".ld"))
+    bim.with_suffix(".log").write_text("  --keep-allele-order\n  --r2 square\nResults written to m.ld")
+    with pytest.raises(InputError, match="r-squared"):
+        read_ld_matrix(bim.with_suffix(".ld"))
+    bim.with_suffix(".log").write_text("  --keep-allele-order\n  --r square\nResults written to m.ld")
+    assert read_ld_matrix(bim.with_suffix(".ld")).frame.select("variant", "row").rows() == [("v1_0", 0), ("v1_4", 2)]
+
+
+def test_a_matrix_of_minor_alleles_gets_them_from_frequencies(bim):
+    np.savetxt(bim.with_suffix(".ld"), R)
+    with pytest.raises(InputError, match="needs a column named frequency"):
+        read_ld_matrix(bim.with_suffix(".ld"), counted="minor")
+    variant_table(5).with_columns(pl.Series("EAF", [0.1, 0.9, 0.5, 0.4, 0.6])).write_csv(bim.with_suffix(".csv"))
+    ld = read_ld_matrix(bim.with_suffix(".ld"), variants=bim.with_suffix(".csv"), counted="minor")
+    assert ld.frame.select("effect_allele", "row").rows() == [("A", 0), ("G", 1), ("A", 3), ("G", 4)]
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "message"),
+    [
+        ("m.npy", lambda path: np.save(path, R[:4]), "is square"),
+        ("m.npy", lambda path: np.save(path, R[:4, :4]), "4 rows, but m.bim lists 5"),
+        ("m.npy", lambda path: np.save(path, R.astype(object)), "damaged"),
+        ("m.npz", lambda path: path.write_bytes(b"PK\3\4cut"), "damaged"),
+        ("m.npz", lambda path: np.savez(path, R, R), "exactly one matrix"),
+        ("m.ld", lambda path: np.savetxt(path, R[:4]), "not square"),
+        ("m.ld.bin", lambda path: R[:4].tofile(path), "fits no matrix"),
+        ("m.unphased.vcor2", lambda path: np.savetxt(path, R**2), "r-squared"),
+        ("other.npy", lambda path: np.save(path, R), "needs a list of its variants"),
+    ],
+)
+def test_bad_matrices(name, write, message, bim):
+    write(bim.with_name(name))
+    with pytest.raises(InputError, match=message):
+        read_ld_matrix(bim.with_name(name), counted="listed")
+
+
+def test_a_list_without_alleles_is_refused(tmp_path):
+    np.save(tmp_path / "m.npy", R)
+    variant_table(5).select("variant", "pos").write_csv(tmp_path / "m.csv")
+    with pytest.raises(InputError, match="id and two alleles"):
+        read_ld_matrix(tmp_path / "m.npy")
+
+
+def test_plinks_own_output(reference):
+    folder = reference / "cases/formats/generated_ld_plink19"
+    kept = read_ld_matrix(folder / "sq_keep.ld", variants=folder / "sim.bim", counted="listed")
+    assert (len(kept), kept.matrix[0, 1], kept.table.effect_allele[0]) == (12, 0.261704, "G")
+    for name, message in [("sq_default.ld", "which allele"), ("long_default.ld", "lists pairs")]:
+        with pytest.raises(InputError, match=message):
+            read_ld_matrix(folder / name, variants=folder / "sim.bim")
