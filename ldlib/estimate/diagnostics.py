@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.estimate.ld import LD, as_numbers
+from ldlib.estimate.ld import LD, ZERO_EIGENVALUE, as_numbers
 from ldlib.results import Displayed, Floats, Indices, Mask, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ZERO_EIGENVALUE = 1e-8
+PER_VARIANT = ("z", "expected_z", "standardised_difference", "flip_log_ratio")
 COLLINEAR = 0.1  # a variant needs this share of its variance left to have a conditional z
 
 
@@ -38,10 +38,14 @@ class Diagnostics(Displayed):
 
     @property
     def table(self) -> pd.DataFrame:
-        columns = {
-            name: getattr(self, name) for name in ("z", "expected_z", "standardised_difference", "flip_log_ratio")
-        }
+        columns = {name: getattr(self, name) for name in PER_VARIANT}
         return as_table(columns | {"flipped": np.isin(np.arange(len(self.z)), self.flipped)})
+
+    def placed(self, positions: Indices, count: int) -> Diagnostics:
+        """The same results, for variants at these positions in a longer list."""
+        columns = np.full((len(PER_VARIANT), count), np.nan)
+        columns[:, positions] = [getattr(self, name) for name in PER_VARIANT]
+        return replace(self, flipped=positions[self.flipped], **dict(zip(PER_VARIANT, columns, strict=True)))
 
 
 def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
@@ -53,11 +57,32 @@ def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
     difference, if_flipped = (kept - expected) * np.sqrt(precision), (kept + expected) * np.sqrt(precision)
     log_density = _scale_mixture(difference)
     ratio = log_density(if_flipped) - log_density(difference)
-    columns = np.full((3, len(x)), np.nan)
-    columns[:, usable] = expected, difference, ratio
-    flipped = np.flatnonzero(usable)[(ratio > 2) & (np.abs(kept) > 2)]
+    flipped = np.flatnonzero((ratio > 2) & (np.abs(kept) > 2))
     spread = sizes[usable] / np.median(sizes[usable])
-    return Diagnostics(mismatch, flipped, x, columns[0], columns[1], columns[2], (spread.min(), spread.max()))
+    checks = Diagnostics(
+        mismatch, flipped, kept, expected, difference, ratio, (float(spread.min()), float(spread.max()))
+    )
+    return checks.placed(np.flatnonzero(usable), len(x))
+
+
+def outliers(checks: Diagnostics, ld: LD) -> dict[int, str]:
+    """Variants whose z cannot be right if the LD is, each with the reason.
+
+    A causal variant also stands out from its prediction, so that alone is not enough. The z must also be far from
+    those of the variant's near copies, and the strongest z is doubted only when several copies contradict it.
+    """
+    found = dict.fromkeys(checks.flipped.tolist(), "its z would fit far better with the other sign")
+    surprise = np.nan_to_num(np.abs(checks.standardised_difference))
+    suspects = np.argsort(-surprise)[: min(np.count_nonzero(surprise > 3), 200)]
+    for j, r in zip(suspects.tolist(), ld.r(suspects), strict=True):
+        copies = (np.abs(r) > 0.9) & ~np.isnan(checks.z)
+        copies[j] = False
+        if copies.any():
+            own, theirs = checks.z[j], np.median(checks.z[copies] * np.sign(r[copies]))
+            outvoted = abs(own) < abs(theirs) or np.count_nonzero(np.abs(r[copies]) > 0.95) >= 3
+            if outvoted and abs(own - theirs) > max(2.5, 0.4 * max(abs(own), abs(theirs))):
+                found.setdefault(j, f"its z is {own:.1f}, but variants in tight LD with it imply {theirs:.1f}")
+    return found
 
 
 def conditional_z(z: ArrayLike, ld: LD, *, given: ArrayLike) -> Floats:
@@ -102,15 +127,9 @@ def minimise(function: Callable[[Floats], Floats], low: float, high: float) -> f
 
 def _fit_mismatch(x: Floats, ld: LD) -> tuple[float, Floats, Floats]:
     """The most likely s and, for P = ((1 - s) R + s I)^-1, the diagonal of P and P x."""
-    thin = ld.factored and len(ld.values) < len(ld)
-    if thin:  # R = X'X has the non-zero eigenvalues of the smaller X X'
-        d, V = np.linalg.eigh(sum(X @ X.T for X in _slabs(ld)))
-    else:
-        d, V = np.linalg.eigh(ld.among(np.arange(len(ld))))
-    d, V = d[d > ZERO_EIGENVALUE], V[:, d > ZERO_EIGENVALUE]
-    U = np.vstack([X.T @ (V / np.sqrt(d)) for X in _slabs(ld)]) if thin else V
-    along = x @ U
-    outside = x - U @ along
+    d, U = ld.spectrum
+    along = U @ x
+    outside = x - along @ U
 
     def deviance(s: Floats) -> Floats:
         h = np.outer(1 - s, d) + s[:, None]
@@ -120,14 +139,8 @@ def _fit_mismatch(x: Floats, ld: LD) -> tuple[float, Floats, Floats]:
 
     s = minimise(deviance, ZERO_EIGENVALUE, 1)
     h = (1 - s) * d + s
-    weighted = U @ (along / h) + outside / s
-    U *= U
-    return s, U @ (1 / h) + (1 - U.sum(axis=1)).clip(0) / s, weighted
-
-
-def _slabs(ld: LD) -> Iterator[Floats]:
-    """The factor in double precision, a few thousand variants at a time."""
-    return (ld.values[:, j : j + 5000].astype(np.float64) for j in range(0, len(ld), 5000))
+    diagonal = 1 / s + np.einsum("k,kj,kj->j", 1 / h - 1 / s, U, U)
+    return s, diagonal.clip(1 / h.max()), (along / h) @ U + outside / s
 
 
 def _scale_mixture(t: Floats) -> Callable[[Floats], Floats]:

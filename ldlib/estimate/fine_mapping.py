@@ -4,20 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ldlib.estimate.diagnostics import Diagnostics, diagnose, scores
+from ldlib.errors import InputError
+from ldlib.estimate.diagnostics import Diagnostics, diagnose, outliers, scores
 from ldlib.estimate.ld import LD
-from ldlib.estimate.panel_noise import panel_size_from_frequencies
-from ldlib.estimate.single_effects import fit_effects
+from ldlib.estimate.panel_noise import (
+    FOREIGN_SIZE,
+    PLAIN_SHARE,
+    REWEIGHTED_SHARE,
+    PanelNoise,
+    panel_size_from_frequencies,
+    reweight,
+)
+from ldlib.estimate.single_effects import MOST_SWEEPS, Fit, Model
 from ldlib.results import Displayed, Floats, Indices, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MOST_EFFECTS = 100
+MOST_CHECKED = 2000  # the rank of LD beyond which only a window of the locus is diagnosed, as that takes cubic time
+HOPELESS_MISMATCH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +50,7 @@ class FineMapping(Displayed):
 
     pip: Floats
     credible_sets: tuple[CredibleSet, ...]
-    converged: bool
+    converged: bool  # if False, the result is that of a single effect, and `fallback` says so
     z: Floats
     fitted_z: Floats
     alpha: Floats  # effects x variants: the probability that the effect lies at the variant
@@ -46,8 +58,8 @@ class FineMapping(Displayed):
     set_aside: Mapping[int, str]  # variants left out of the fit, each with its reason
     fallback: str | None  # why only one effect was fitted, if more were asked for
     effective_panel_size: float  # the one used; infinite for in-sample LD
-    panel_size_from_frequencies: float
-    panel_size_from_residuals: float
+    panel_size_from_frequencies: float  # NaN without usable frequencies
+    panel_size_from_residuals: float  # NaN if the residuals show no extra noise
     diagnostics: Diagnostics | None  # None for in-sample LD
     notes: tuple[str, ...]
 
@@ -74,39 +86,127 @@ def fine_map(
     prior_weights: ArrayLike | None = None,
     effective_panel_size: float | None = None,
 ) -> FineMapping:
-    """Fine-map a locus with the sum of single effects."""
+    """Fine-map a locus with the sum of at most `effects` single effects.
+
+    `n` is the sample size (the effective one for a binary trait): one number, or one for each variant. `frequency` is
+    the GWAS's frequency of the allele that z and the LD count. `refine` restarts the fit to escape local optima.
+    A credible set holds its effect with probability `coverage`, and no two members have |r| below `purity`.
+    `prior_weights` are relative chances of being causal.
+
+    Unless the LD is in-sample it is treated as uncertain, and variants that contradict it are set aside.
+    `effective_panel_size`, best estimated on a whole chromosome, replaces the estimate from this locus's frequencies.
+    """
+    _check_options(effects, coverage, purity, effective_panel_size)
+    z = ld.per_variant(z, "z")
     x, sizes, usable = scores(z, ld, n)
+    gwas_frequency = ld.per_variant(np.full(len(z), np.nan) if frequency is None else frequency, "frequency")
+    weights = ld.per_variant(np.ones(len(z)) if prior_weights is None else prior_weights, "prior_weights")
+    if not (weights >= 0).all() or not weights[usable].any():
+        raise InputError("prior_weights must be zero or more, never missing, and above zero at a usable variant.")
+    set_aside = {
+        j: "it has no z" if ld.varies[j] else "it does not vary in the panel" for j in np.flatnonzero(~usable).tolist()
+    }
+    notes, fallback, checks, noise, from_frequencies = list(ld.notes), None, None, None, math.nan
     kept = np.flatnonzero(usable)
-    prior = np.ones(len(kept)) if prior_weights is None else ld.per_variant(prior_weights, "prior_weights")[kept]
-    size = effective_panel_size or math.nan
-    if frequency is not None and ld.frequency is not None and effective_panel_size is None:
-        size = panel_size_from_frequencies(frequency, ld.frequency, n=float(np.median(sizes)), panel_size=ld.panel_size)
-    used = math.inf if ld.in_sample else float(np.fmin(size, ld.panel_size))
-    fit = fit_effects(x[kept], ld.subset(kept), prior / prior.sum() + 2**-26, (None,) * min(effects, len(kept)), used)
-    alpha, mean = np.zeros((2, len(fit.effects), len(x)))
-    factors = np.full_like(alpha, -np.inf)
-    sets: list[CredibleSet] = []
-    for row, effect in enumerate(fit.effects):
-        alpha[row, kept], mean[row, kept], factors[row, kept] = effect.alpha, effect.mean, effect.log_bayes_factors
-        order = np.argsort(-alpha[row], kind="stable")
-        members = np.sort(order[: np.searchsorted(alpha[row, order].cumsum(), coverage) + 1])
-        if np.abs(ld.r(order[0])[members]).min() >= purity and (least := np.abs(ld.among(members)).min()) >= purity:
-            sets.append(
-                CredibleSet(members, row, int(order[0]), alpha[row, members].sum(), least, effect.log_bayes_factor)
+    fitted_ld = ld.subset(kept)
+
+    if not ld.in_sample:
+        checks, axes = _diagnose_locus(z, ld, sizes, kept, notes)
+        if checks.mismatch > HOPELESS_MISMATCH and len(checks.flipped) > 0.01 * len(kept) + 1:
+            fallback = "The z-scores contradict the LD throughout the locus, as when alleles are not aligned."
+        elif weights[np.setdiff1d(kept, list(doubted := outliers(checks, ld)))].any():
+            set_aside |= doubted
+            kept = np.setdiff1d(kept, list(doubted))
+            fitted_ld = ld.subset(kept)
+        if ld.frequency is not None:
+            from_frequencies = panel_size_from_frequencies(
+                gwas_frequency, ld.frequency, n=float(np.median(sizes)), panel_size=ld.panel_size, z=x
             )
+        share = PLAIN_SHARE
+        if from_frequencies >= FOREIGN_SIZE:
+            fitted_ld, share = reweight(fitted_ld, gwas_frequency[kept], x[kept]), REWEIGHTED_SHARE
+        from_frequencies = effective_panel_size or from_frequencies
+        noise = PanelNoise(float(np.fmin(from_frequencies, ld.panel_size)), share, axes[:, kept])
+
+    model = Model(x[kept], fitted_ld, weights[kept] / weights[kept].sum(), noise, coverage, purity)
+    fit = Fit((None,) * min(effects, len(kept)), converged=True)
+    if not fallback:
+        model, fit, fallback = _sound_fit(model, fit, refine)
+    converged = fit.converged
+    if fallback:
+        fallback += " This is the result for a single effect, which does not depend on LD."
+        fit = model.fit(Fit((None,)))
+
+    alpha, b = np.zeros((2, len(fit.effects), len(z)))
+    factors = np.full_like(alpha, -np.inf)
+    for row, effect in enumerate(fit.effects):
+        alpha[row, kept], b[row, kept], factors[row, kept] = effect.alpha, effect.mean, effect.log_bayes_factors
+    fitted = ld.times(b.sum(axis=0))
+    fitted[kept] = sum(effect.fitted for effect in fit.effects)
     return FineMapping(
         pip=1 - (1 - alpha).prod(axis=0),
-        credible_sets=tuple(sets),
-        converged=fit.converged,
-        z=ld.per_variant(z, "z"),
-        fitted_z=ld.times(mean.sum(axis=0)),
+        credible_sets=_credible_sets(replace(model, ld=ld.subset(kept)), fit, kept),
+        converged=converged,
+        z=z,
+        fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1)),
         alpha=alpha,
         log_bayes_factors=factors,
-        set_aside={int(j): "no z, or does not vary in the panel" for j in np.flatnonzero(~usable)},
-        fallback=None,
-        effective_panel_size=used,
-        panel_size_from_frequencies=size,
-        panel_size_from_residuals=math.nan,
-        diagnostics=None if ld.in_sample else diagnose(z, ld, n=n),
-        notes=ld.notes,
+        set_aside=dict(sorted(set_aside.items())),
+        fallback=fallback,
+        effective_panel_size=min(model.noise.size, fit.size_from_residuals) if model.noise else math.inf,
+        panel_size_from_frequencies=from_frequencies,
+        panel_size_from_residuals=fit.size_from_residuals if fit.size_from_residuals < math.inf else math.nan,
+        diagnostics=checks,
+        notes=tuple(notes),
     )
+
+
+def _check_options(effects: int, coverage: float, purity: float, effective_panel_size: float | None) -> None:
+    if not isinstance(effects, int | np.integer) or not 1 <= effects <= MOST_EFFECTS:
+        raise InputError(f"effects is {effects}. Give a whole number from 1 to {MOST_EFFECTS}.")
+    if not 0 < coverage < 1:
+        raise InputError(f"coverage is {coverage}. Give a probability above 0 and below 1, such as 0.95.")
+    if not 0 <= purity <= 1:
+        raise InputError(f"purity is {purity}. Give the least |r| allowed within a set, from 0 to 1.")
+    if effective_panel_size is not None and effective_panel_size <= 0:
+        raise InputError(f"effective_panel_size is {effective_panel_size}. Give a number of people above 0.")
+
+
+def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list[str]) -> tuple[Diagnostics, Floats]:
+    """The diagnostics, and the main axes of LD along which residuals are watched."""
+    if min(len(kept), len(ld.values)) > MOST_CHECKED:
+        start = np.clip(np.abs(z[kept]).argmax() - MOST_CHECKED // 2, 0, len(kept) - MOST_CHECKED)
+        kept = kept[start : start + MOST_CHECKED]
+        notes.append(f"The z-scores were checked against the LD at the {MOST_CHECKED:,} variants around the strongest.")
+    checked = ld.subset(kept)
+    checks = diagnose(z[kept], checked, n=sizes[kept]).placed(kept, len(z))
+    d, U = checked.spectrum
+    count = min(np.count_nonzero(d > 1), 100)
+    axes = np.zeros((count, len(z)), dtype=np.float32)
+    axes[:, kept] = U[::-1][:count] / np.sqrt(d[::-1][:count, None])
+    return checks, axes
+
+
+def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, str | None]:
+    """A fit, and what is wrong with it if anything. After each failure an outside panel is trusted half as much."""
+    for _ in range(4):
+        fit = model.fit(empty)
+        if fit.converged and not model.stacked(fit):
+            return model, model.refine(fit) if refine else fit, None
+        if not model.noise:
+            break
+        model = replace(model, noise=replace(model.noise, size=min(model.noise.size, fit.size_from_residuals) / 2))
+    if fit.converged:
+        return model, fit, "The fit kept placing several effects on one cluster of variants, a sign of wrong LD."
+    return model, fit, f"The fit of several effects did not converge in {MOST_SWEEPS} sweeps, a sign of wrong LD."
+
+
+def _credible_sets(model: Model, fit: Fit, kept: Indices) -> tuple[CredibleSet, ...]:
+    """The sets in the input's indices, strongest first. One that overlaps a stronger set is no separate signal."""
+    sets: list[CredibleSet] = []
+    for effect, members in model.credible_sets(fit).items():
+        if not any(np.isin(kept[members], earlier.indices).any() for earlier in sets):
+            row, lead, coverage = fit.effects.index(effect), int(kept[effect.lead]), float(effect.alpha[members].sum())
+            purity = model.ld.least_r(members) if len(members) > 1 else 1.0
+            sets.append(CredibleSet(kept[members], row, lead, coverage, purity, float(effect.log_bayes_factor)))
+    return tuple(sets)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,7 @@ MOST_GENOTYPES = 500_000_000  # people x variants
 MOST_MATRIX_VARIANTS = 25_000
 ROUNDING = 0.01  # the largest fault in one entry that rounding to two decimals can explain
 HARMLESS_EIGENVALUE = 1e-3  # how far below zero an eigenvalue may lie and need no repair
+ZERO_EIGENVALUE = 1e-8
 TILE = 256  # rows handled at once, to stay in the processor's cache
 
 
@@ -107,6 +109,15 @@ class LD(Displayed):
         values = self.subset(variants).values.astype(np.float64)
         return (values.T @ values if self.factored else values).clip(-1, 1)
 
+    def least_r(self, variants: Indices, enough: float = 0) -> float:
+        """The least |r| among some variants, or the first value found below `enough`."""
+        part, least = self.subset(variants), 1.0
+        for start in range(0, len(part), TILE):
+            least = min(least, float(np.abs(part.r(np.arange(start, min(start + TILE, len(part))))).min()))
+            if least < enough:
+                break
+        return least
+
     def subset(self, variants: ArrayLike) -> LD:
         """The LD of some variants, in the order given."""
         chosen = np.arange(len(self))[np.asarray(variants)]
@@ -115,6 +126,21 @@ class LD(Displayed):
         values = self.values[:, chosen] if self.factored else self.values[np.ix_(chosen, chosen)]
         frequency = None if self.frequency is None else self.frequency[chosen]
         return replace(self, values=values, varies=self.varies[chosen], frequency=frequency)
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The positive eigenvalues of R in rising order, and their eigenvectors as rows."""
+        if not self.factored or len(self.values) >= len(self):
+            d, V = np.linalg.eigh(self.among(np.arange(len(self))))
+            return d[d > ZERO_EIGENVALUE], V.T[d > ZERO_EIGENVALUE]
+        slabs = [slice(start, start + 5000) for start in range(0, len(self), 5000)]
+        doubles = (self.values[:, slab].astype(np.float64) for slab in slabs)
+        d, V = np.linalg.eigh(sum(X @ X.T for X in doubles))  # X X' is smaller than R, with the same eigenvalues
+        d, V = d[d > ZERO_EIGENVALUE], V[:, d > ZERO_EIGENVALUE]
+        U = np.empty((len(d), len(self)))
+        for slab in slabs:
+            np.matmul((V / np.sqrt(d)).T, self.values[:, slab].astype(np.float64), out=U[:, slab])
+        return d, U
 
     def per_variant(self, values: ArrayLike, name: str) -> Floats:
         """A copy of the values, checked to hold one number or NaN for each variant."""

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ldlib.estimate.ld import LD
-from ldlib.results import Floats
+from ldlib.estimate.panel_noise import PanelNoise
+from ldlib.results import Floats, Indices
 
 MOST_SWEEPS = 100
 TOLERANCE = 1e-3
+FAINT = 0.1  # with an outside panel, a further effect needs this log Bayes factor to stay
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
     """The posterior of one effect, which lies at exactly one variant."""
 
-    prior_variance: float  # W
     log_bayes_factor: float
     log_bayes_factors: Floats  # given each variant
     alpha: Floats  # the probability of each variant
@@ -26,69 +27,137 @@ class Effect:
     fitted: Floats  # R b
     cost: float  # what the effect takes from the evidence lower bound
 
+    @property
+    def lead(self) -> int:
+        return int(self.alpha.argmax())
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """The effects that the data support, with None in each unused place."""
 
     slots: tuple[Effect | None, ...]
-    converged: bool
-    objective: float
+    converged: bool = False
+    objective: float = -math.inf  # the evidence lower bound, up to a constant
+    size_from_residuals: float = math.inf
 
     @property
     def effects(self) -> list[Effect]:
         return [effect for effect in self.slots if effect]
 
 
-def single_effect(r: Floats, noise: float, prior: Floats, ld: LD, start: float = 0) -> Effect | None:
-    """The posterior of one effect, given residuals r of variance `noise`; None if no effect fits better."""
-    half_squares = r**2 / (2 * noise)
-    top = half_squares.max()
-    below = half_squares - top
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One locus as the fit sees it. `noise` is None where R is exact."""
 
-    def evaluate(k: float) -> tuple[float, Floats]:
-        weights = prior * np.exp((k * below).clip(-600))
-        total = weights.sum()
-        return math.log(total) + k * top + math.log1p(-k) / 2, weights / total
+    x: Floats
+    ld: LD
+    prior: Floats
+    noise: PanelNoise | None
+    coverage: float
+    purity: float
 
-    if top <= 0.5:
-        return None
-    # In k = W / (noise + W), a maximum has 1 / (1 - k) = the posterior mean of r^2 / noise.
-    k = 1 - 0.5 / top
-    for _ in range(50):
-        evidence, alpha = evaluate(k)
-        mean = float(alpha @ half_squares)
-        if mean <= 0.5:
-            return None
-        slope = float(alpha @ (half_squares - mean) ** 2) / (2 * mean**2)
-        step = (1 - 0.5 / mean - k) / (1 - slope if slope < 1 else 0.2)
-        if abs(step) < 1e-7:
-            break
-        k = min(max(k + step, k / 4), 1 - 0.5 / top)
-    if evidence <= math.log(prior.sum()) or k < 1e-6:
-        return None
-    b = alpha * r * k
-    fitted = ld.times(b)
-    cost = float(b @ r - b @ fitted / 2) - noise * evidence
-    return Effect(noise * k / (1 - k), evidence, k * half_squares + math.log1p(-k) / 2, alpha, b, fitted, cost)
+    def fit(self, start: Fit) -> Fit:
+        """Update each effect in turn on what the others leave unexplained, until nothing changes."""
+        fit = start
+        for sweep in range(MOST_SWEEPS):
+            previous, fit = fit, self._sweep(fit)
+            if self.noise:  # the bound need not rise when the noise depends on the fit, so watch the fit itself
+                change = np.abs(sum(e.alpha for e in fit.effects) - sum(e.alpha for e in previous.effects)).max()
+            else:
+                change = abs(fit.objective - previous.objective)
+            if sweep and change < TOLERANCE:
+                return replace(fit, converged=True)
+        return fit
 
+    def refine(self, fit: Fit) -> Fit:
+        """Escape local optima: start again with each credible set barred in turn, and keep any better fit."""
+        empty = Fit((None,) * len(fit.slots))
+        for members in self.credible_sets(fit).values():
+            prior = self.prior.copy()
+            prior[members] = 0
+            if prior.any():
+                rival = self.fit(replace(self, prior=prior / prior.sum()).fit(empty))
+                if rival.converged and rival.objective > fit.objective + 0.5 and not self.stacked(rival):
+                    return self.refine(rival)
+        return fit
 
-def fit_effects(x: Floats, ld: LD, prior: Floats, start: tuple[Effect | None, ...], panel_size: float) -> Fit:
-    slots = list(start)
-    b, fitted = (sum((getattr(e, name) for e in slots if e), np.zeros(len(x))) for name in ("mean", "fitted"))
-    objective = -math.inf
-    for _ in range(MOST_SWEEPS):
-        exhausted = False
+    def credible_sets(self, fit: Fit) -> dict[Effect, Indices]:
+        """For each effect, the fewest variants that reach the coverage, if they are all in LD. Strongest first."""
+        sets = {}
+        for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
+            order = np.argsort(-effect.alpha, kind="stable")
+            members = order[: np.searchsorted(effect.alpha[order].cumsum(), self.coverage) + 1]
+            if self.ld.least_r(members[:20]) >= self.purity and self.ld.least_r(members, self.purity) >= self.purity:
+                sets[effect] = np.sort(members)
+        return sets
+
+    def stacked(self, fit: Fit) -> bool:
+        """Whether two signals share a variant, or are in tighter LD than an outside panel can tell apart."""
+        sets = self.credible_sets(fit)
+        if not self.noise or len(sets) < 2:
+            return False
+        members = np.concatenate(list(sets.values()))
+        between = np.triu(self.ld.among([effect.lead for effect in sets]), 1)
+        return len(np.unique(members)) < len(members) or bool(np.abs(between).max() > 0.9)
+
+    def _sweep(self, fit: Fit) -> Fit:
+        slots, size = list(fit.slots), fit.size_from_residuals
+        b, fitted = np.zeros((2, len(self.x)))
+        for effect in fit.effects:
+            b, fitted = b + effect.mean, fitted + effect.fitted
+        exhausted = False  # an empty place would see the residuals that have just failed to fill one
         for place, old in enumerate(slots):
             if old:
-                b, fitted = b - old.mean, fitted - old.fitted
+                b, fitted, slots[place] = b - old.mean, fitted - old.fitted, None
             elif exhausted:
                 continue
-            slots[place] = new = single_effect(x - fitted, 1 + max(b @ fitted, 0) / panel_size, prior, ld)
+            variances: Floats | float = 1.0
+            if self.noise and any(slots):
+                # Errors need not cancel where opposed effects do.
+                explained = max(float(b @ fitted), sum(float(e.mean @ e.fitted) for e in slots if e))
+                variances = self.noise.variances(fitted, explained, min(self.noise.size, size))
+            slots[place] = new = self._single_effect(self.x - fitted, variances, FAINT * np.ndim(variances))
             exhausted = new is None
             if new:
                 b, fitted = b + new.mean, fitted + new.fitted
-        previous, objective = objective, float(b @ x - b @ fitted / 2) - sum(e.cost for e in slots if e)
-        if abs(objective - previous) < TOLERANCE:
-            return Fit(tuple(slots), True, objective)
-    return Fit(tuple(slots), False, objective)
+                if self.noise:
+                    size = self.noise.size_from_residuals(self.x - fitted, float(b @ fitted))
+        objective = float(b @ self.x - b @ fitted / 2) - sum(effect.cost for effect in slots if effect)
+        return Fit(tuple(slots), False, objective, size)
+
+    def _single_effect(self, r: Floats, t: Floats | float, least: float) -> Effect | None:
+        """The posterior of one effect given residuals r of variance t; None unless its log Bayes factor tops `least`.
+
+        The prior variance W maximises the Bayes factor, where it equals a weighted mean of r^2 - t. Newton's method
+        comes down to that point from above.
+        """
+        squares = r**2
+        excess = squares - t
+        allowed = self.prior > 0
+        W = ceiling = float(excess[allowed].max())
+        for _ in range(50):
+            if W < 1e-6:
+                return None
+            shrinkage = W / (t + W)
+            factors = (squares * (shrinkage / t) - np.log1p(W / t)) / 2
+            top = factors.max(where=allowed, initial=-np.inf)
+            alpha = self.prior * np.exp((factors - top).clip(-600, 0))
+            evidence = top + math.log(alpha.sum())
+            alpha /= alpha.sum()
+            curvature = (t + W) ** -2
+            weights = alpha * curvature / (alpha * curvature).sum()
+            target = float(weights @ excess)
+            if target <= 0:
+                return None
+            slope = float(weights @ ((excess - target) * (excess - W) * curvature)) / 2
+            step = (target - W) / (1 - slope if slope < 1 else 0.2)
+            if abs(step) < 1e-6 * W:
+                break
+            W = min(max(W + step, min(target, W / 4)), ceiling)
+        if evidence <= least:
+            return None
+        b = alpha * r * shrinkage
+        fitted = self.ld.times(b)
+        cost = float(b @ r - b @ fitted / 2 - (alpha * t).sum() * evidence)
+        return Effect(evidence, factors, alpha, b, fitted, cost)
