@@ -66,7 +66,7 @@ def main() -> None:
         for _ in range(options.repeats):
             measure("ldlib", [sys.executable, "-c", OURS, str(panel), f"{folder}/ours"])
             if options.peer:
-                arguments = ["ldscore", "--bfile", str(panel), "--ld-wind-cm", "1", "--out", f"{folder}/peer"]
+                arguments = ["l2", "--bfile", str(panel), "--ld-wind-cm", "1", "--out", f"{folder}/peer"]
                 measure("pyldsc", [options.peer, *arguments])
 
 

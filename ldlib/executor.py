@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -98,7 +99,7 @@ def _on_cluster(scheduler: Any, job: _Job, tasks: dict[int, Any]) -> Finished:
     from uuid import uuid4
 
     try:
-        import distributed
+        distributed = import_module("distributed")
     except ImportError as error:
         raise InputError("A scheduler needs Dask. Install it with: pip install 'ldlib[cluster]'") from error
 

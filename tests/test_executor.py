@@ -126,7 +126,8 @@ def cluster():
         yield cluster
 
 
-def test_a_cluster_gives_the_local_ld_scores(cluster):
+def test_a_cluster_gives_the_local_ld_scores(cluster, monkeypatch):
+    monkeypatch.setattr(ld_scores, "TASK", 16 * ld_scores.TILE)
     panel = ldlib.read_panel("eur378_chr22")
     remote = ldlib.compute_ld_scores(panel, executor=Executor(cluster.scheduler_address))
     assert remote.frame.equals(ldlib.compute_ld_scores(panel).frame)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from ldlib.tables import LDScores, Panel
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
 COMMON = 0.05  # heritability refers to variants with MAF above this
 TILE = 256  # variants in one side of a matrix product
-TASK = 50 * TILE  # variants in one task: a whole number of tiles
+TASK = 100 * TILE  # variants in one task: a whole number of tiles
 HELD_GENOTYPES = 2**26  # in each task's memory at once
 MOST_PEOPLE_FOR_KINSHIP = 4096
 
@@ -135,7 +136,7 @@ def _coordinates(chromosome: pl.DataFrame, unit: str, size: float, source: str) 
     falls = np.maximum.accumulate(cm) - cm > size
     if np.ptp(cm) == 0 and len(cm) > 1:
         fault = f"are all {cm[0]:g}"
-    elif np.ptp(kb) > 20_000 and np.ptp(cm) < min(5, np.ptp(kb) * 3e-5):
+    elif np.ptp(kb) > 20_000 and np.ptp(cm) < min(5.0, float(np.ptp(kb)) * 3e-5):
         fault = f"span only {np.ptp(cm):.3g} over {np.ptp(kb) / 1000:.0f} Mb, so they seem to be in morgans"
     elif falls.any():
         fault = f"go backwards at {chromosome['variant'][int(falls.argmax())]}"
@@ -161,7 +162,7 @@ class _Stretch:
 def _stretches(rows: Indices, along: Floats, size: float) -> list[_Stretch]:
     right = np.searchsorted(along, along + size + 1e-9, side="right")  # the margin keeps 1.1 within 1 of 0.1
     left = np.searchsorted(right, np.arange(len(rows)), side="right")
-    stretches = []
+    left, right, stretches = left.astype(np.int32), right.astype(np.int32), []
     for start in range(0, len(rows), TASK):
         stop = min(start + TASK, len(rows))
         low, high = int(left[start]), int(right[stop - 1])
@@ -172,8 +173,10 @@ def _stretches(rows: Indices, along: Floats, size: float) -> list[_Stretch]:
 def _score(stretch: _Stretch, genotypes: Genotypes) -> Floats:
     """What a stretch adds to the LD score of each of its rows."""
     read_rows, people = genotypes
+    own = slice(stretch.start, stretch.stop)
+    partners = (stretch.right - stretch.left)[own]
 
-    @lru_cache(max(8, HELD_GENOTYPES // (TILE * people)))
+    @lru_cache(min(2 * int(partners.max()) // TILE + 8, HELD_GENOTYPES // (TILE * people)))
     def tile(first: int) -> Floats:
         return standardise(read_rows(stretch.rows[first : first + TILE]), dtype=np.float32)[0].T
 
@@ -184,8 +187,6 @@ def _score(stretch: _Stretch, genotypes: Genotypes) -> Floats:
             if low < high:
                 yield slice(low, high), tile(origin)[low - origin : high - origin]
 
-    own = slice(stretch.start, stretch.stop)
-    partners = (stretch.right - stretch.left)[own]
     few_people = people <= MOST_PEOPLE_FOR_KINSHIP and 4 * people + 2 * TILE < partners.mean()
     sums = _sum_by_kinship(stretch, tiles) if few_people else _sum_by_pairs(stretch, tiles)
     scores = sums * (people - 1) / (people - 2)
@@ -200,11 +201,11 @@ def _squares(stretch: _Stretch, these: slice, X: Floats, those: slice, Y: Floats
     """r^2 between two tiles, and 0 for the pairs outside the window."""
     squares = X @ Y.T
     np.square(squares, out=squares)
-    columns = np.arange(those.start, those.stop)
+    columns = np.arange(those.start, those.stop, dtype=np.int32)
     if those.start < stretch.left[these.stop - 1]:
-        squares *= columns >= stretch.left[these, None]
+        squares[columns < stretch.left[these, None]] = 0
     if those.stop > stretch.right[these.start]:
-        squares *= columns < stretch.right[these, None]
+        squares[columns >= stretch.right[these, None]] = 0
     return squares
 
 
@@ -236,13 +237,14 @@ def _sum_by_kinship(stretch: _Stretch, tiles: Tiles) -> Floats:
     for these, X in tiles(stretch.start, stretch.stop):
         left, right = stretch.left[these].tolist(), stretch.right[these].tolist()
         new_low, new_high = left[-1], max(left[-1], right[0])
-        for _, Y in tiles(low, min(high, new_low)):
-            K -= Y.T @ Y
-        for _, Y in tiles(max(high, new_low), new_high):
-            K += Y.T @ Y
+        for change, span in (np.subtract, (low, min(high, new_low))), (np.add, (max(high, new_low), new_high)):
+            pieces = (Y for _, Y in tiles(*span))
+            while some := list(islice(pieces, 4)):
+                Y = np.concatenate(some)
+                change(K, Y.T @ Y, out=K)
         low, high = new_low, new_high
         sums[these] = np.einsum("ij,ij->i", X @ K, X)
         for edge in (left[0], low), (high, right[-1]):
             for those, Y in tiles(*edge):
-                sums[these] += _squares(stretch, these, X, those, Y).sum(axis=1)
+                sums[these] += _squares(stretch, these, X, those, Y) @ np.ones(len(Y), np.float32)
     return sums

@@ -1,6 +1,7 @@
 """Blocks that cut a genome into nearly independent regions."""
 
 import os
+import re
 from itertools import pairwise
 
 from ldlib.errors import InputError
@@ -17,10 +18,12 @@ def read_blocks(source: str | os.PathLike[str]) -> list[Region]:
     path = locate(source)
     blocks: list[Region] = []
     for fields in read_fields(path):
-        ends = [float(field) for field in fields[1:3] if field.replace(".", "").replace("e+", "").isdecimal()]
+        ends = [float(field) for field in fields[1:3] if re.fullmatch(r"\d{1,12}(\.0+|(\.\d+)?[eE]\+?0?\d)?", field)]
+        if fields[0].startswith(("#", "`")) or not (blocks or any(field[:1].isdigit() for field in fields[1:3])):
+            continue  # a comment, or a title or header
         if len(ends) == 2 and ends[0] < ends[1]:
             blocks.append(Region(fields[0].upper().removeprefix("CHR"), int(ends[0]) + 1, int(ends[1])))
-        elif (blocks or (ends and len(fields) == 3)) and not fields[0].startswith("#"):
+        else:
             raise InputError(
                 f"{path.name} has the row '{' '.join(fields):.60}', which is not a chromosome, a start "
                 "and a later end. Correct or remove it."

@@ -1,6 +1,5 @@
 """The three kinds of genotype file. Each gives its variants, its people, and a store of allele counts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -172,9 +171,9 @@ def _open_vcf(path: Path, region: Region | None) -> Fileset:
     return Fileset((path,), variants, [("0", sample) for sample in vcf.samples], store)
 
 
-def _records(vcf: Any, path: Path, region: Region | None) -> Iterator[Any]:
+def _records(vcf: Any, path: Path, region: Region | None) -> Any:
     if region is None:
-        return iter(vcf)
+        return vcf
     twin = {"X": "23", "23": "X", "Y": "24", "24": "Y"}.get(region.chrom)
 
     def on_chromosome(name: str) -> bool:

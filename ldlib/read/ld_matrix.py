@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -90,9 +91,10 @@ def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None
         raise InputError(f"{file.name} holds r-squared, which has lost the signs. Make it with --r or --r-unphased.")
     if counted and counted not in ("listed", "minor"):
         raise InputError(f"The counted allele is 'listed' or 'minor', not '{counted}'.")
-    shown = "listed" if re.search(r"--keep-allele-order|--real-ref-alleles|\bref-based", record) else None
+    if listing.suffix in (".bim", ".pvar") and re.search(r"--keep-allele-order|\bref-based", record):
+        return "listed"
     from_plink = PLINK_ENDING.search(file.name) or (listing.suffix == ".bim" and file.suffix not in (".npy", ".npz"))
-    if from_plink and not (counted or shown):
+    if from_plink and not counted:
         raise InputError(
             f"{file.name} does not record which allele it counts, and the signs of r depend on that. By default PLINK "
             f"counts the minor allele, which need not be the one in {listing.name}. If the matrix was made with "
@@ -140,9 +142,9 @@ def _load(file: Path, size: int) -> tuple[Any, list[str]]:
         if not isinstance(stored, np.ndarray):
             with stored as arrays:
                 if "format" in arrays:
-                    from scipy.sparse import load_npz
+                    from scipy.sparse import csr_array, load_npz
 
-                    return load_npz(file).tocsr(), []
+                    return csr_array(load_npz(file)), []
                 [stored] = [array for array in arrays.values() if array.ndim == 2]
         if stored.dtype.kind not in "fiu":
             raise ValueError
@@ -171,8 +173,9 @@ def _load_text(file: Path) -> tuple[Floats, list[str]]:
         raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
     comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", data) else b"."  # beside tabs or semicolons, a decimal comma
     lines = [line for line in data.translate(bytes.maketrans(b',;"', comma + b"  ")).splitlines() if line.strip()]
-    labels = lines.pop(0).decode(errors="replace").split() if lines and not _is_number(lines[0].split()[-1]) else []
-    size = len(lines)
+    above = list(takewhile(lambda line: not _is_number(line.split()[-1]), lines))
+    lines, size = lines[len(above) :], len(lines) - len(above)
+    labels = above[-1].decode(errors="replace").split() if above and len(above[-1].split()) >= size else []
     if not 0 < size <= MOST_VARIANTS:
         raise InputError(f"{file.name} has {size:,} rows. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")
     labels, triangle = labels[-size:], len(lines[0].split()) == 1
@@ -197,9 +200,11 @@ def _is_number(field: bytes) -> bool:
 
 def _completed(matrix: Any) -> Floats:
     """The whole matrix, where only a triangle is stored: by PolyFun with half the diagonal, by PLINK with all."""
-    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    dense: Floats = np.array(matrix, dtype=np.promote_types(matrix.dtype, np.float32))
-    halved = np.isclose(dense.diagonal(), 0.5).any()
+    is_sparse = not isinstance(matrix, np.ndarray)
+    dense: Floats = np.asarray(
+        matrix.toarray() if is_sparse else np.array(matrix), np.promote_types(matrix.dtype, np.float32)
+    )
+    halved = is_sparse and np.isclose(np.nan_to_num(dense.diagonal()).max(), 0.5)
     if halved or not any(row[at + 1 :].any() for at, row in enumerate(dense)):
         diagonal = dense.diagonal() * (2 if halved else 1)
         dense = dense + dense.T

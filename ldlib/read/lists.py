@@ -1,5 +1,6 @@
 """Lists of variants and of ids, as they come with panels and LD matrices."""
 
+import csv
 import os
 import re
 from itertools import chain
@@ -33,11 +34,13 @@ HEADERS = {
 ALLELE_HEADERS = ["effectallele otherallele", "ea oa", "ea nea", "a1 a2", "a1 a0", "allele1 allele2", "alt ref"]
 
 
-def read_fields(path: Path, *, separators: str = ",;") -> list[list[str]]:
-    """The fields of each line that has any, for short lists that may have no header."""
+def read_fields(path: Path, *, separators: str = "\t;,") -> list[list[str]]:
+    """The fields of each line that has any, for lists that may have no header. White space separates by default."""
     text = b"".join(blocks(path)).decode(errors="replace")
-    lines = text.translate(str.maketrans(dict.fromkeys(f'"{separators}', " "))).splitlines()
-    return [fields for line in lines if (fields := line.split())]
+    separator = next((mark for mark in separators if mark in text[-1000:]), "\n")
+    lines = (line[:9999] for line in text.splitlines())
+    rows = (next(csv.reader([line], delimiter=separator)) if separator in line else line.split() for line in lines)
+    return [fields for row in rows if any(fields := [field.strip('" ') for field in row])]
 
 
 def read_ids(source: str | os.PathLike[str]) -> list[str]:
@@ -46,9 +49,11 @@ def read_ids(source: str | os.PathLike[str]) -> list[str]:
     if path.suffix == ".bim":
         return read_variants(path)["variant"].to_list()
     lines = read_fields(path)
-    header = [simple(name) for name in next((line for line in lines[:9] if len(line) == len(lines[-1])), [])]
-    column = next((header.index(name) for name in HEADERS["variant"] if name in header), 0)
-    return [fields[column] for fields in lines if len(fields) > column]
+    for at, line in enumerate(lines[:200]):
+        if names := [name for name in HEADERS["variant"] if name in map(simple, line)]:
+            column = [simple(name) for name in line].index(names[0])
+            return [fields[column] for fields in lines[at + 1 :] if len(fields) > column]
+    return [fields[0] for fields in lines]
 
 
 def read_variants(path: Path) -> pl.DataFrame:

@@ -78,7 +78,7 @@ class _Rows:
         rows = np.asarray(rows, dtype=np.intp)
         homes = np.searchsorted(self.starts, rows, side="right") - 1
         if len(rows) and homes.min() == homes.max():
-            return self.stores[homes[0]].read(rows - self.starts[homes[0]], self.chosen)
+            return self.stores[int(homes[0])].read(rows - self.starts[homes[0]], self.chosen)
         counts = np.empty((self.people, len(rows)), np.float32, order="F")
         for home in set(homes.tolist()):
             counts[:, homes == home] = self(rows[homes == home])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from panel_files import simulate_genotypes, variant_table, write_plink
 
 from ldlib import InputError, Region, read_blocks, read_panel
+from ldlib.read.lists import read_ids
 
 COUNTS = simulate_genotypes(11, 8, missing=0.1)
 VCF_HEADER = """##fileformat=VCFv4.2
@@ -156,6 +157,7 @@ def test_blocks_that_touch_share_no_base(text, tmp_path):
         ("1 0 10\n1 5 20", "overlap"),
         ("1 0 10\n1 10 NA", "1 10 NA"),
         ("1 9 2\n1 10 20", "1 9 2"),
+        ("1\t10,583\t20,000", "10,583"),
         ("chr a b", "no blocks"),
     ],
 )
@@ -163,6 +165,12 @@ def test_bad_blocks(text, message, tmp_path):
     (tmp_path / "blocks").write_text(text)
     with pytest.raises(InputError, match=message):
         read_blocks(tmp_path / "blocks")
+
+
+@pytest.mark.parametrize("text", ["rs1\nrs2", "My list\nCHR,SNP\n1,rs1\n\n1,rs2\n", "SNP A1 A2\nrs1 A G\nrs2 C T\n"])
+def test_lists_of_variant_ids(text, tmp_path):
+    (tmp_path / "ids").write_text(text)
+    assert read_ids(tmp_path / "ids") == ["rs1", "rs2"]
 
 
 def test_the_published_blocks(reference):
