@@ -35,6 +35,7 @@ test-slow: .venv/has-test
 # Execute the committed notebooks again, after a change that moves their output.
 notebooks: .venv/has-ldlib
 	$(VENV) -m ldlib.run.refresh $(wildcard notebooks/*.ipynb notebooks/*/*.ipynb)
+	$(VENV) tests/parameter_tables.py
 
 lint: .venv/has-lint
 	$(VENV) -m ruff check

@@ -15,7 +15,7 @@ from ldlib import __version__
 from ldlib.errors import InputError
 from ldlib.read.datasets import data_sets
 from ldlib.run import verify as verification
-from ldlib.run.execute import RunError, stopping
+from ldlib.run.execute import RunError, stop, stopping
 from ldlib.run.jobs import find_notebook, parameters_of, plan, shipped_notebooks
 from ldlib.run.report import make_report
 from ldlib.shipped import shipped_folder
@@ -142,7 +142,7 @@ def main() -> None:
     logging.disable()  # papermill and Jupyter log failures that are reported below.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(getattr(signal, name), lambda *_: stopping.set())
+            signal.signal(getattr(signal, name), stop)
     try:
         app(_join_pairs(sys.argv[1:]), prog_name="ldlib")
     except (InputError, RunError, OSError) as error:

@@ -13,11 +13,24 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-stopping = threading.Event()  # Once set, running kernels are ended and no report is published.
+stopping = threading.Event()  # Once set, no cell starts and no report is published.
+_running: set[Any] = set()
 
 
 class RunError(Exception):
     """A notebook did not run to its end."""
+
+
+def stop(*_: Any) -> None:
+    """Handle an interrupt: end every kernel, so that each run fails and cleans up after itself."""
+    stopping.set()
+    for process in tuple(_running):
+        process.kill()
+
+
+def stop_if_asked(**_: Any) -> None:
+    if stopping.is_set():
+        raise RunError("Interrupted.")
 
 
 class _ThisPython(KernelSpecManager):
@@ -29,10 +42,6 @@ class _ThisPython(KernelSpecManager):
 
 
 class _Kernel(KernelManager):
-    def is_alive(self) -> bool:  # type: ignore[override]
-        """nbclient asks this every second, and gives up when the answer is no."""
-        return not stopping.is_set() and bool(self.provisioner) and self.provisioner.process.poll() is None  # type: ignore[union-attr]
-
     def client(self, **options: Any) -> Any:
         self.connection = super().client(**options)
         return self.connection
@@ -52,9 +61,11 @@ def _kernel(folder: Path, environment: Mapping[str, str]) -> Iterator[_Kernel]:
         own = {"IPYTHONDIR": scratch, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
         with Path(scratch, "log").open("wb") as log:
             kernel.start_kernel(cwd=str(folder), env={**environment, **os.environ, **own}, stdout=log, stderr=log)
+        _running.add(process := kernel.provisioner.process)  # type: ignore[union-attr]
         try:
             yield kernel
         finally:
+            _running.remove(process)
             if hasattr(kernel, "connection"):
                 kernel.connection.stop_channels()
             kernel.shutdown_kernel(now=True)
@@ -73,7 +84,7 @@ def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads:
         try:
             notebook = papermill.execute_notebook(
                 notebook, None, dict(parameters), kernel_name="python3", language="python", km=kernel,
-                progress_bar=False, stderr_file=sys.stderr, store_widget_state=False, record_timing=False,
+                progress_bar=False, stderr_file=sys.stderr, store_widget_state=False, on_cell_start=stop_if_asked,
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             where = f"{path.stem} stopped in code cell {error.exec_count} with {error.ename}: "

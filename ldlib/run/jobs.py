@@ -1,5 +1,6 @@
 """From a notebook's name or a study file, and values typed at the command, to one thing to run."""
 
+import glob
 import json
 import os
 from collections.abc import Mapping
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ldlib.errors import InputError
+from ldlib.read.datasets import named
 from ldlib.run.parameters import Parameter, convert_all, declared_parameters, load_yaml, nearest
-from ldlib.run.record import as_json
 from ldlib.shipped import shipped_folder
 
 _STUDY_KEYS = {"notebook": str, "title": str, "description": str, "credit": str, "parameters": dict}
@@ -63,20 +64,21 @@ def plan(target: str, typed: Mapping[str, str]) -> Job:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     given = convert_all(typed, declared, notebook.stem)
-    parameters |= given if folder == Path.cwd() else as_json(given, from_here)
+    parameters |= given if folder == Path.cwd() else {name: from_here(value) for name, value in given.items()}
     description = "\n\n".join(study[key] for key in ("description", "credit") if key in study)
     return Job(path.stem, notebook, parameters, folder, study.get("title", ""), description)
 
 
-def from_here(text: str) -> str:
+def from_here(value: Any) -> Any:
     """A path typed at the command starts from the current folder, wherever the notebook runs."""
-    from ldlib.read.datasets import named
-
-    start = Path.cwd() / text
-    is_prefix = os.path.isdir(start.parent) and any(  # noqa: PTH112  (Path.is_dir raises on a long text)
-        path.name == start.name or path.name.startswith(f"{start.name}.") for path in start.parent.iterdir()
-    )
-    return str(start) if text and not named(text) and (is_prefix or ("/" in text and start.parent.is_dir())) else text
+    if isinstance(value, list):
+        return [from_here(item) for item in value]
+    if isinstance(value, dict):
+        return {key: from_here(item) if key.lower() == "path" else item for key, item in value.items()}
+    if not isinstance(value, str) or not value or value.isdigit() or named(value):
+        return value
+    is_path = "/" in value or os.path.lexists(value) or glob.glob(f"{glob.escape(value)}.*")  # noqa: PTH207
+    return str(Path(value).expanduser().absolute()) if is_path and "://" not in value else value
 
 
 def _read_study(path: Path) -> dict[str, Any]:

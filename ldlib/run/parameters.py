@@ -16,7 +16,7 @@ from ldlib.errors import InputError
 
 _NOTHING = ("", "none", "null", "~")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-_TEXT_KEYS = ("name", "path", "about", "study", "columns")
+_NAMES = ("name", "path", "about", "study", "columns")
 _EXAMPLES = {"int": "a whole number such as 50000", "float": "a number such as 0.05 or 5e-8", "bool": "true or false"}
 
 
@@ -106,13 +106,15 @@ def _alternatives(kind: ast.expr) -> list[ast.expr]:
     return _alternatives(kind.left) + _alternatives(kind.right) if isinstance(kind, ast.BinOp) else [kind]
 
 
-def _untyped(value: Any) -> Any:
+def _untyped(value: Any, *, is_name: bool = False) -> Any:
     """Where no type is declared, as inside a trait's mapping: names stay text, and the rest is what it looks like."""
     if isinstance(value, dict):
-        return {key: item if key.lower() in _TEXT_KEYS else _untyped(item) for key, item in value.items()}
+        return {key: _untyped(item, is_name=is_name or key.lower() in _NAMES) for key, item in value.items()}
     if isinstance(value, list):
-        return [_untyped(item) for item in value]
-    kind = "int | float | str" if value.strip() in ("0", "1") else "None | bool | int | float | str"
+        return [_untyped(item, is_name=is_name) for item in value]
+    if is_name:
+        return None if value in ("", "null", "~") else value
+    kind = "int" if value in ("0", "1") else "None | bool | int | float | str"
     return _convert(value, ast.parse(kind, mode="eval").body)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ldlib.read.datasets import _download_folder as download_folder
-from ldlib.run.execute import RunError, execute, stopping, write_notebook
+from ldlib.run.execute import execute, stop_if_asked, write_notebook
 from ldlib.run.folder import check_folder, files_in, publish
 from ldlib.run.jobs import Job, parameters_of, shipped_notebooks
 from ldlib.run.record import RESULTS, as_json, checksum, new_record, public_path, read_record, write_record
@@ -47,8 +47,7 @@ def make_report(job: Job, out: Path, *, siblings: Collection[str] = (), threads:
         edited = original is None or checksum(original) != checksum(job.notebook)
         about = {"format_version": 0, "notebook": job.notebook.stem, "edited": edited}
         write_record(about | record | {"files": sorted({*files_in(draft), RESULTS})}, draft)
-        if stopping.is_set():
-            raise RunError("Interrupted.")
+        stop_if_asked()
         publish(draft, out, job.notebook.stem)
     return notebook
 

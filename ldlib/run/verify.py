@@ -18,7 +18,7 @@ from ldlib.errors import InputError
 from ldlib.run.execute import RunError
 from ldlib.run.jobs import Job, find_notebook, from_here, parameters_of, shipped_notebooks
 from ldlib.run.parameters import convert_all
-from ldlib.run.record import FORMAT_VERSION, as_json, checksum, read_record
+from ldlib.run.record import FORMAT_VERSION, checksum, read_record
 from ldlib.run.report import absolute_paths, make_report
 
 # Single-precision products differ between processors in about the fifth digit.
@@ -62,10 +62,8 @@ def verify(out: Path, typed: Mapping[str, str], notebook: str | None) -> str:
     versions = f" Versions have changed: {', '.join(moved)}." if moved else ""
     if differences := list(islice(_differences(saved, fresh, ""), 10)):
         raise RunError("\n  ".join([f"The numbers differ.{versions} The first differences:", *differences]))
-    return (
-        f"The numbers agree: a rerun matches {', '.join(saved)} to 1 part in {1 / RELATIVE_TOLERANCE:,.0f}, "
-        f"and the checksums of all {len(record['inputs'])} input files match.{versions}"
-    )
+    inputs = f" Every input's checksum matches ({len(record['inputs'])} in all)." if record["inputs"] else ""
+    return f"The numbers agree: a rerun matches {', '.join(saved)}.{inputs}{versions}"
 
 
 def _note(out: Path) -> Path:
@@ -100,8 +98,9 @@ def _job(out: Path, record: dict[str, Any], typed: Mapping[str, str], notebook: 
     declared = parameters_of(source)
     if unknown := job.parameters.keys() - declared.keys():
         raise InputError(f"{source.stem} has no parameter '{min(unknown)}'. Use ldlib {record['versions']['ldlib']}.")
-    given = as_json(convert_all(typed, declared, source.stem), from_here)
-    return replace(job, notebook=source, parameters=job.parameters | given)
+    given = {name: from_here(value) for name, value in convert_all(typed, declared, source.stem).items()}
+    recorded = {name: value for name, value in job.parameters.items() if name != "scheduler"}  # Not their cluster.
+    return replace(job, notebook=source, parameters=recorded | given)
 
 
 def _copies(job: Job, file: Mapping[str, Any]) -> list[Path]:

@@ -1,0 +1,157 @@
+"""Values typed at the command or in a study file reach the notebook as the types that it declares."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import write_toy
+
+from ldlib import InputError
+from ldlib.run.jobs import parameters_of, plan
+from ldlib.run.parameters import Parameter, convert_all
+
+DECLARED = """\
+traits: list[str | dict] = [
+    "height",
+]  # the GWAS, as a = b
+label: str = "x = #1"  # a name
+n: int | None = None  # people
+threshold: float = 5e-8
+refine: bool = True
+untyped = 3
+out: str = ""
+"""
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_toy(tmp_path / "study" / "toy.ipynb", parameters=DECLARED)
+
+
+def convert(kind, text):
+    return convert_all({"x": text}, {"x": Parameter(kind, None, "")}, "toy")["x"]
+
+
+def study(toy, text, **typed):
+    path = toy.with_name("mine.yaml")
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return plan(str(path), typed)
+
+
+def test_declarations_are_read_whatever_their_defaults_hold(toy):
+    declared = parameters_of(toy)
+    assert declared["traits"] == Parameter("list[str | dict]", ["height"], "the GWAS, as a = b")
+    assert declared["label"] == Parameter("str", "x = #1", "a name")
+    assert declared["untyped"] == Parameter("int", 3, "")
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "expected"),
+    [
+        ("str", "007", "007"),
+        ("str", "NO", "NO"),
+        ("str", "None", "None"),
+        ("str", "{braces}", "{braces}"),
+        ("int", "010", 10),
+        ("int", "5e4", 50_000),
+        ("int", "50_000", 50_000),
+        ("int", "9007199254740993", 9007199254740993),
+        ("float", "5e-8", 5e-8),
+        ("float", "-.5", -0.5),
+        ("float", "1", 1.0),
+        ("bool", "No", False),
+        ("bool", "TRUE", True),
+        ("int | None", "none", None),
+        ("int | None", "0", 0),
+        ("list[str]", "a.gz, b.gz,", ["a.gz", "b.gz"]),
+        ("list[str]", "007", ["007"]),
+        ("list[float]", "[0.1, 5e-8]", [0.1, 5e-8]),
+        ("list[str | dict]", "[a, {path: b, n: 5e4, aligned: yes}]", ["a", {"path": "b", "n": 50000, "aligned": True}]),
+        ("list[str | dict]", "{path: 01, name: NO}", [{"path": "01", "name": "NO"}]),
+        ("dict", "{name: None, columns: {info: null}}", {"name": "None", "columns": {"info": None}}),
+        ("str | dict", "{path: b, columns: {z: 1}, cases: 1}", {"path": "b", "columns": {"z": "1"}, "cases": 1}),
+    ],
+)
+def test_text_is_converted_by_the_declared_type(kind, text, expected):
+    assert repr(convert(kind, text)) == repr(expected)
+
+
+@given(st.integers(-(10**30), 10**30), st.floats(allow_nan=False, allow_infinity=False), st.text())
+def test_values_survive_being_typed(whole, number, text):
+    assert (convert("int", str(whole)), convert("float", repr(number)), convert("str", text)) == (whole, number, text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("int", "1.5"), ("int", "50,000"), ("int", ""), ("float", "0,5"), ("float", "nan"), ("float", "1e999"),
+     ("bool", "maybe"), ("list[int]", "1,x"), ("list[str]", "[a, b"), ("str", ["a"]), ("int", {"a": "1"})],
+)  # fmt: skip
+def test_a_value_of_another_type_is_refused(kind, value):
+    with pytest.raises(InputError, match="The parameter 'x' must be"):
+        convert(kind, value)
+
+
+@pytest.mark.parametrize(
+    ("target", "typed", "message"),
+    [
+        ("study/toy.ipynb", {"treshold": "1"}, "no parameter 'treshold'. Did you mean 'threshold'"),
+        ("study/toy.ipynb", {"out": "x"}, "with --out"),
+        ("00_start_hear", {}, "Did you mean '00_start_here'"),
+        ("absent.yaml", {}, "no study file absent.yaml"),
+    ],
+)
+def test_unknown_names_are_refused_with_the_nearest(toy, target, typed, message):
+    with pytest.raises(InputError, match=message):
+        plan(target, typed)
+
+
+def test_a_file_that_is_no_notebook_is_refused(toy):
+    toy.write_text("<html>")
+    with pytest.raises(InputError, match="not a Jupyter notebook"):
+        plan(str(toy), {})
+
+
+STUDY = "notebook: toy.ipynb\ntitle: Größe\nparameters:\n  label: NO\n  n: 010\n  threshold: 5e-8\n  traits: a, b\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        STUDY,
+        STUDY.replace("\n", "\r\n").encode("utf-8-sig"),
+        STUDY.encode("utf-16"),
+        "# Mine\n---\n" + STUDY.replace("notebook", "Notebook").replace("\n", "  \n\n"),
+        STUDY.replace(" a, b", "\n    - a\n    - 'b'"),
+    ],
+)
+def test_a_study_file_reads_the_same_however_it_was_saved(toy, saved):
+    job = study(toy, saved)
+    assert job.parameters == {"label": "NO", "n": 10, "threshold": 5e-8, "traits": ["a", "b"]}
+    assert (job.name, job.title, job.notebook, job.folder) == ("mine", "Größe", toy, toy.parent)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (STUDY + "  n: 5\n", "line 8: 'n' is given twice"),
+        (STUDY + "Title: again\n", "one heading twice"),
+        (STUDY.replace("  label", "\tlabel"), "line 4.*indent with spaces"),
+        (STUDY.encode("cp1252"), "UTF-8"),
+        (STUDY.replace("parameters", "paramters"), "Did you mean 'parameters'"),
+        (STUDY.replace("010", "ten"), "mine.yaml: The parameter 'n' must be a whole number"),
+        ("notebook: toy.ipynb\nparameters: n\n", "indented lines"),
+        ("title: x\n", "names no notebook"),
+        ("", "not a study file"),
+    ],
+)
+def test_a_faulty_study_file_is_refused_with_the_cause(toy, text, message):
+    with pytest.raises(InputError, match=message):
+        study(toy, text)
+
+
+def test_paths_typed_beside_a_study_start_from_the_current_folder(toy, tmp_path):
+    (tmp_path / "scz.gz").touch()
+    job = study(toy, STUDY, traits="[scz.gz, height, {path: scz.gz, name: scz}]", n="7")
+    path = str(tmp_path / "scz.gz")
+    assert job.parameters["traits"] == [path, "height", {"path": path, "name": "scz"}]
+    assert job.parameters["n"] == 7
