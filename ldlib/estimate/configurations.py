@@ -1,0 +1,125 @@
+"""The exact posterior over configurations of up to three causal variants."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ldlib.errors import InputError
+from ldlib.estimate.diagnostics import scores
+from ldlib.estimate.fine_mapping import FineMapping, fine_map
+from ldlib.estimate.ld import LD
+from ldlib.results import Displayed, Floats, Indices, as_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_CANDIDATES = {1: 2000, 2: 1500, 3: 200}  # by the number of causal variants: about a million configurations
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One set of causal variants, compared with there being none."""
+
+    indices: tuple[int, ...]
+    log_likelihood_ratio: float  # at the effects that fit best, so adding a variant never lowers it
+    log_bayes_factor: float  # averaged over the prior on effects
+    log_posterior_odds: float  # the Bayes factor times the prior odds
+    posterior: float  # among all the configurations enumerated
+
+
+@dataclass(frozen=True, eq=False)
+class Configurations(Displayed):
+    """The most probable configurations, and the PIPs from all of them."""
+
+    best: tuple[Configuration, ...]
+    pip: Floats  # 0 for a variant that was not a candidate
+    candidates: Indices
+    prior_variance: float
+    posterior_of_count: Floats  # the probability of 0, 1, ... causal variants
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return as_table(self.best)
+
+
+def enumerate_configurations(
+    z: ArrayLike,
+    ld: LD,
+    *,
+    n: ArrayLike,
+    max_causal: int = 3,
+    top: int = 10,
+    prior_variance: float | None = None,
+    fit: FineMapping | None = None,
+) -> Configurations:
+    """Score every set of up to `max_causal` variants, taking the LD as exact.
+
+    Each of the m variants is causal with prior odds 1/m, and a causal effect is N(0, W) on the z scale. W is
+    `prior_variance`: by default the largest z^2, and at least 25. For a set c the log Bayes factor is
+    (z_c' (R_cc + I/W)^-1 z_c - log det(I + W R_cc)) / 2, which needs no inverse of R.
+
+    A locus too large for that is cut to the candidates that `fit` (by default, `fine_map`) finds most probable for
+    each effect. Variants that a given `fit` set aside are left out.
+    """
+    if max_causal not in MOST_CANDIDATES or top < 1 or not (prior_variance is None or 0 < prior_variance < math.inf):
+        raise InputError("max_causal must be 1, 2 or 3, and top and prior_variance must be above 0.")
+    x, _, usable = scores(z, ld, n)
+    if fit is None and usable.sum() > MOST_CANDIDATES[max_causal]:
+        fit = fine_map(z, ld, n=n)
+    if fit is not None:
+        usable[list(fit.set_aside)] = False
+    candidates = np.flatnonzero(usable)
+    log_prior_odds = -math.log(len(candidates))
+    if fit is not None:
+        ranks = (-np.vstack([np.abs(x), fit.log_bayes_factors])[:, candidates]).argsort(axis=1).argsort(axis=1)
+        candidates = np.sort(candidates[ranks.min(axis=0).argsort(kind="stable")[: MOST_CANDIDATES[max_causal]]])
+    x, R = x[candidates], ld.among(candidates)
+    W = prior_variance or max(float(np.max(x**2)), 25)
+
+    members, factors = zip(*_log_bayes_factors(x, R, W, max_causal), strict=True)
+    odds = [factor + size * log_prior_odds for size, factor in enumerate(factors)]
+    total = np.logaddexp.reduce(np.concatenate(odds))
+    posteriors = [np.exp(log_odds - total) for log_odds in odds]
+    pip, best = np.zeros(len(ld)), []
+    for sets, factor, log_odds, posterior in zip(members, factors, odds, posteriors, strict=True):
+        pip[candidates] += np.bincount(sets.ravel(), posterior.repeat(sets.shape[1]), len(x))
+        for k in np.argpartition(-log_odds, min(top, len(sets)) - 1)[:top]:
+            c = sets[k]
+            ratio = x[c] @ np.linalg.pinv(R[np.ix_(c, c)], rcond=1e-5, hermitian=True) @ x[c] / 2
+            numbers = map(float, (ratio, factor[k], log_odds[k], posterior[k]))
+            best.append(Configuration(tuple(candidates[c].tolist()), *numbers))
+    best.sort(key=lambda configuration: (-configuration.log_posterior_odds, configuration.indices))
+    return Configurations(tuple(best[:top]), pip, candidates, W, np.array([p.sum() for p in posteriors]))
+
+
+def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int) -> list[tuple[Indices, Floats]]:
+    """For each size from 0, every set as a row of indices, and its log Bayes factor.
+
+    Each set extends a smaller one, so it takes one more step of the Cholesky factorisation of R_cc + I/W.
+    """
+    m, diagonal = len(x), 1 + 1 / W
+
+    def gain(residual: Floats, variance: Floats | float) -> Floats:
+        variance = np.maximum(variance, 1 / W)  # true but for rounding
+        return np.asarray((residual**2 / variance - np.log(W * variance)) / 2)
+
+    singles = gain(x, diagonal)
+    found = [(np.empty((1, 0), dtype=np.intp), np.zeros(1)), (np.arange(m)[:, None], singles)]
+    if min(max_causal, m) >= 2:
+        i, j = np.triu_indices(m, 1)
+        residuals, variances = x - R * x[:, None] / diagonal, diagonal - R**2 / diagonal  # [i, j] is j's, given i
+        pairs = singles[i] + gain(residuals[i, j], variances[i, j])
+        found.append((np.column_stack([i, j]), pairs))
+    if min(max_causal, m) >= 3:
+        pair, k = np.nonzero(j[:, None] < np.arange(m))
+        i, j = i[pair], j[pair]
+        covariance = R[j, k] - R[i, j] * R[i, k] / diagonal
+        slope = covariance / variances[i, j]
+        triples = pairs[pair] + gain(residuals[i, k] - slope * residuals[i, j], variances[i, k] - slope * covariance)
+        found.append((np.column_stack([i, j, k]), triples))
+    return found
