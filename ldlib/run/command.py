@@ -1,9 +1,7 @@
 """The `ldlib` command."""
 
-import logging
 import os
 import shutil
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +13,7 @@ from ldlib import __version__
 from ldlib.errors import InputError
 from ldlib.read.datasets import data_sets
 from ldlib.run import verify as verification
-from ldlib.run.execute import RunError, stop, stopping
+from ldlib.run.execute import RunError, stopping, take_over_process
 from ldlib.run.jobs import find_notebook, parameters_of, plan, shipped_notebooks
 from ldlib.run.report import make_report
 from ldlib.shipped import shipped_folder
@@ -137,12 +135,7 @@ def _join_pairs(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    # jsonschema spends over a second building this optional grammar, which checking a notebook never uses.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    logging.disable()  # papermill and Jupyter log failures that are reported below.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(getattr(signal, name), stop)
+    take_over_process()
     try:
         app(_join_pairs(sys.argv[1:]), prog_name="ldlib")
     except (InputError, RunError, OSError) as error:

@@ -1,11 +1,14 @@
 """Executing a notebook with papermill, in this environment's Python, and tidying what comes back."""
 
+import logging
 import os
+import signal
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +24,20 @@ class RunError(Exception):
     """A notebook did not run to its end."""
 
 
-def stop(*_: Any) -> None:
-    """Handle an interrupt: end every kernel, so that each run fails and cleans up after itself."""
-    stopping.set()
-    for process in tuple(_running):
-        process.kill()
+def take_over_process() -> None:
+    """For a command: an interrupt ends every kernel, so that each run fails and cleans up after itself."""
+
+    def stop(*_: Any) -> None:
+        stopping.set()
+        for process in tuple(_running):
+            process.kill()
+
+    for number in (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")):
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # Ignored under nohup.
+            signal.signal(number, stop)
+    logging.disable()  # papermill and Jupyter would log the failures that RunError reports.
+    # jsonschema spends over a second building this optional grammar, which checking a notebook never uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 def stop_if_asked(**_: Any) -> None:
@@ -37,7 +49,8 @@ class _ThisPython(KernelSpecManager):
     """Whatever kernels are installed, the name "python3" means the Python that ldlib is in."""
 
     def get_kernel_spec(self, kernel_name: str, *args: Any, **kwargs: Any) -> KernelSpec:
-        options = ["--HistoryManager.enabled=False", "-f", "{connection_file}"]
+        head_start = "--IPKernelApp.exec_lines=__import__('pandas');"  # While papermill is still loading here.
+        options = [head_start, "--HistoryManager.enabled=False", "-f", "{connection_file}"]
         return KernelSpec(argv=[sys.executable, "-m", "ipykernel_launcher", *options], language="python")
 
 
@@ -78,6 +91,7 @@ def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads:
         import papermill
 
         notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+        threading.Thread(target=import_module, args=["ldlib.run.page"]).start()  # And this while the cells run.
         notebook.metadata.pop("papermill", None)
         for cell in notebook.cells:
             cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})

@@ -55,7 +55,7 @@ def plan(target: str, typed: Mapping[str, str]) -> Job:
     """What `ldlib run TARGET -p NAME VALUE ...` asks for."""
     path = Path(target).expanduser()
     is_study = path.suffix.lower() in (".yaml", ".yml")
-    study = _read_study(path) if is_study else {"notebook": target}
+    study: dict[str, Any] = _read_study(path) if is_study else {"notebook": target}
     folder = path.parent.resolve() if is_study else Path.cwd()
     notebook = find_notebook(study["notebook"], folder)
     declared = parameters_of(notebook)

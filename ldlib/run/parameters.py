@@ -136,8 +136,8 @@ def load_yaml(text: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
-            f"{source} is not valid YAML at line {line}: {error.problem}. Give each name once, indent with spaces, "
-            "and put text that holds ': ' or a backslash in single quotes."
+            f"{source} is not valid YAML at line {line}: {error.problem}. Give each name once, "
+            "indent with ordinary spaces, and put text that holds ': ' or a backslash in single quotes."
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{source} is not plain text in UTF-8. Save it again with that encoding.") from None

@@ -3,10 +3,12 @@
 import sys
 from pathlib import Path
 
-from ldlib.run.execute import RunError, execute, write_notebook
-from ldlib.run.page import render
+from ldlib.run.execute import RunError, execute, take_over_process, write_notebook
 
 if __name__ == "__main__":
+    take_over_process()
+    from ldlib.run.page import render
+
     for path in (Path(name).absolute() for name in sys.argv[1:]):
         try:
             notebook = execute(path, {}, path.parent)

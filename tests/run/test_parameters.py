@@ -135,7 +135,7 @@ def test_a_study_file_reads_the_same_however_it_was_saved(toy, saved):
     [
         (STUDY + "  n: 5\n", "line 8: 'n' is given twice"),
         (STUDY + "Title: again\n", "one heading twice"),
-        (STUDY.replace("  label", "\tlabel"), "line 4.*indent with spaces"),
+        (STUDY.replace("  label", "\tlabel"), "line 4.*indent with ordinary spaces"),
         (STUDY.encode("cp1252"), "UTF-8"),
         (STUDY.replace("parameters", "paramters"), "Did you mean 'parameters'"),
         (STUDY.replace("010", "ten"), "mine.yaml: The parameter 'n' must be a whole number"),
