@@ -22,7 +22,8 @@ _MODULES = {
     "estimate.ld_scores": ["compute_ld_scores"],
     "estimate.likelihood": ["expected_z", "log_likelihood", "log_likelihood_ratio"],
     "estimate.fine_mapping": ["fine_map"],
-    "estimate.diagnostics": ["diagnose"],
+    "estimate.diagnostics": ["conditional_z", "diagnose"],
+    "estimate.configurations": ["enumerate_configurations"],
     "estimate.correlation": ["genetic_correlation", "genetic_correlations"],
     "estimate.heritability": ["heritability"],
 }

@@ -13,6 +13,7 @@ from ldlib.errors import InputError
 from ldlib.estimate.diagnostics import scores
 from ldlib.estimate.fine_mapping import FineMapping, fine_map
 from ldlib.estimate.ld import LD
+from ldlib.estimate.panel_noise import panel_variance
 from ldlib.results import Displayed, Floats, Indices, as_table
 
 if TYPE_CHECKING:
@@ -57,11 +58,12 @@ def enumerate_configurations(
     prior_variance: float | None = None,
     fit: FineMapping | None = None,
 ) -> Configurations:
-    """Score every set of up to `max_causal` variants, taking the LD as exact.
+    """Score every set of up to `max_causal` variants.
 
     Each of the m variants is causal with prior odds 1/m, and a causal effect is N(0, W) on the z scale. W is
     `prior_variance`: by default the largest z^2, and at least 25. For a set c the log Bayes factor is
-    (z_c' (R_cc + I/W)^-1 z_c - log det(I + W R_cc)) / 2, which needs no inverse of R.
+    (z_c' (R_cc + I/W)^-1 z_c - log det(I + W R_cc)) / 2, which needs no inverse of R. Unless the LD is in-sample,
+    what each weaker member adds is discounted for the panel's noise, as in `fine_map`; the likelihood ratio is not.
 
     A locus too large for that is cut to the candidates that `fit` (by default, `fine_map`) finds most probable for
     each effect. Variants that a given `fit` set aside are left out.
@@ -77,12 +79,14 @@ def enumerate_configurations(
     log_prior_odds = -math.log(len(candidates))
     if fit is not None:
         ranks = (-np.vstack([np.abs(x), fit.log_bayes_factors])[:, candidates]).argsort(axis=1).argsort(axis=1)
-        candidates = np.sort(candidates[ranks.min(axis=0).argsort(kind="stable")[: MOST_CANDIDATES[max_causal]]])
+        candidates = candidates[ranks.min(axis=0).argsort(kind="stable")[: MOST_CANDIDATES[max_causal]]]
+    candidates = candidates[np.argsort(-np.abs(x[candidates]), kind="stable")]
+    size = math.inf if ld.in_sample else fit.effective_panel_size if fit else ld.panel_size
     x, R = x[candidates], ld.among(candidates)
     W = prior_variance or max(float(np.max(x**2)), 25)
 
-    members, factors = zip(*_log_bayes_factors(x, R, W, max_causal), strict=True)
-    odds = [factor + size * log_prior_odds for size, factor in enumerate(factors)]
+    members, factors = zip(*_log_bayes_factors(x, R, W, max_causal, size), strict=True)
+    odds = [factor + count * log_prior_odds for count, factor in enumerate(factors)]
     total = np.logaddexp.reduce(np.concatenate(odds))
     posteriors = [np.exp(log_odds - total) for log_odds in odds]
     pip, best = np.zeros(len(ld)), []
@@ -92,34 +96,37 @@ def enumerate_configurations(
             c = sets[k]
             ratio = x[c] @ np.linalg.pinv(R[np.ix_(c, c)], rcond=1e-5, hermitian=True) @ x[c] / 2
             numbers = map(float, (ratio, factor[k], log_odds[k], posterior[k]))
-            best.append(Configuration(tuple(candidates[c].tolist()), *numbers))
+            best.append(Configuration(tuple(sorted(candidates[c].tolist())), *numbers))
     best.sort(key=lambda configuration: (-configuration.log_posterior_odds, configuration.indices))
-    return Configurations(tuple(best[:top]), pip, candidates, W, np.array([p.sum() for p in posteriors]))
+    return Configurations(tuple(best[:top]), pip, np.sort(candidates), W, np.array([p.sum() for p in posteriors]))
 
 
-def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int) -> list[tuple[Indices, Floats]]:
-    """For each size from 0, every set as a row of indices, and its log Bayes factor.
+def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int, size: float) -> list[tuple[Indices, Floats]]:
+    """For each count from 0, every set as a row of indices, and its log Bayes factor.
 
     Each set extends a smaller one, so it takes one more step of the Cholesky factorisation of R_cc + I/W.
     """
     m, diagonal = len(x), 1 + 1 / W
 
-    def gain(residual: Floats, variance: Floats | float) -> Floats:
+    def gain(last: Indices, residual: Floats, variance: Floats, explained: Floats) -> Floats:
         variance = np.maximum(variance, 1 / W)  # true but for rounding
-        return np.asarray((residual**2 / variance - np.log(W * variance)) / 2)
+        noise = panel_variance(x[last] - residual, explained, size)
+        return np.asarray((residual**2 / (variance + noise) - np.log(W * variance)) / 2)
 
-    singles = gain(x, diagonal)
+    squares = x**2 / diagonal
+    singles = (squares - math.log1p(W)) / 2
     found = [(np.empty((1, 0), dtype=np.intp), np.zeros(1)), (np.arange(m)[:, None], singles)]
     if min(max_causal, m) >= 2:
         i, j = np.triu_indices(m, 1)
         residuals, variances = x - R * x[:, None] / diagonal, diagonal - R**2 / diagonal  # [i, j] is j's, given i
-        pairs = singles[i] + gain(residuals[i, j], variances[i, j])
+        pairs = singles[i] + gain(j, residuals[i, j], variances[i, j], squares[i])
         found.append((np.column_stack([i, j]), pairs))
     if min(max_causal, m) >= 3:
         pair, k = np.nonzero(j[:, None] < np.arange(m))
         i, j = i[pair], j[pair]
         covariance = R[j, k] - R[i, j] * R[i, k] / diagonal
         slope = covariance / variances[i, j]
-        triples = pairs[pair] + gain(residuals[i, k] - slope * residuals[i, j], variances[i, k] - slope * covariance)
+        residual, variance = residuals[i, k] - slope * residuals[i, j], variances[i, k] - slope * covariance
+        triples = pairs[pair] + gain(k, residual, variance, squares[i] + residuals[i, j] ** 2 / variances[i, j])
         found.append((np.column_stack([i, j, k]), triples))
     return found

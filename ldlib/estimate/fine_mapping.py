@@ -181,7 +181,7 @@ def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list
     checked = ld.subset(kept)
     checks = diagnose(z[kept], checked, n=sizes[kept]).placed(kept, len(z))
     d, U = checked.spectrum
-    count = min(np.count_nonzero(d > 1), 100)
+    count = min(np.count_nonzero(d > 0.3), 200)
     axes = np.zeros((count, len(z)), dtype=np.float32)
     axes[:, kept] = U[::-1][:count] / np.sqrt(d[::-1][:count, None])
     return checks, axes

@@ -19,6 +19,7 @@ from ldlib.results import Floats
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
 PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
 RESIDUAL_SHARE = 0.7  # of the inflation seen along the main axes of LD, the part that reaches a single variant
+CHANCE = 1  # standard errors of that inflation put down to chance
 MATCHED_VARIANTS = 400  # the strongest variants, whose frequencies the reweighted panel should match
 FOREIGN_SIZE = 20  # below this effective size, frequencies describe another ancestry and cannot guide reweighting
 
@@ -39,12 +40,13 @@ class PanelNoise:
         """
         if not len(self.axes):
             return math.inf
-        excess = float(np.mean((self.axes @ residuals) ** 2)) - 1 - math.sqrt(2 / len(self.axes))
+        excess = float(np.mean((self.axes @ residuals) ** 2)) - 1 - CHANCE * math.sqrt(2 / len(self.axes))
         return self.share * max(explained, 30) / (RESIDUAL_SHARE * excess) if excess > 0 else math.inf
 
-    def variances(self, fitted: Floats, explained: float, size: float) -> Floats:
-        """The variance at each variant once effects with R b = `fitted` are subtracted."""
-        return 1 + self.share * (explained + LINKED * fitted**2) / size
+
+def panel_variance(fitted: Floats, explained: Floats | float, size: float, share: float = PLAIN_SHARE) -> Floats:
+    """What a panel adds to each residual's variance, once effects with R b = `fitted` are subtracted."""
+    return share * (explained + LINKED * fitted**2) / size
 
 
 def panel_size_from_frequencies(

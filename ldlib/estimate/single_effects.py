@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ldlib.estimate.ld import LD
-from ldlib.estimate.panel_noise import PanelNoise
+from ldlib.estimate.panel_noise import PanelNoise, panel_variance
 from ldlib.results import Floats, Indices
 
 MOST_SWEEPS = 100
@@ -116,7 +116,7 @@ class Model:
             if self.noise and any(slots):
                 # Errors need not cancel where opposed effects do.
                 explained = max(float(b @ fitted), sum(float(e.mean @ e.fitted) for e in slots if e))
-                variances = self.noise.variances(fitted, explained, min(self.noise.size, size))
+                variances = 1 + panel_variance(fitted, explained, min(self.noise.size, size), self.noise.share)
             slots[place] = new = self._single_effect(self.x - fitted, variances, FAINT * np.ndim(variances))
             exhausted = new is None
             if new:
