@@ -3,10 +3,34 @@
 K is the prevalence, P the case fraction of the sample, and phi the normal density at the threshold tau.
 """
 
-from math import sqrt
+from dataclasses import dataclass
+from math import nan, sqrt
 from statistics import NormalDist
 
 from ldlib.errors import InputError
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What an observed-scale heritability refers to: the kind of N that it was fitted with, and the matching P."""
+
+    sample_size: str = "N"  # or, for a binary trait, "total N" or "effective N"
+    case_fraction: float | None = None
+    prevalence: float | None = None
+
+    @property
+    def name(self) -> str:
+        return "observed" if self.case_fraction is None else f"observed ({self.case_fraction * 100:.3g}% cases)"
+
+    @property
+    def lower_bound(self) -> bool:
+        """Pooled counts overstate the power of a meta-analysis whose cohorts differ in case fraction."""
+        return self.sample_size == "total N"
+
+    def to_liability(self, prevalence: float | None = None) -> float:
+        """The factor to the liability scale; NaN where the prevalence or the case fraction is not known."""
+        K = self.prevalence if prevalence is None else prevalence
+        return nan if K is None or self.case_fraction is None else liability_factor(K, self.case_fraction)
 
 
 def threshold(prevalence: float) -> float:

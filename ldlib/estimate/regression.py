@@ -4,17 +4,22 @@ Both fit E(y_j) = intercept + slope x_j with x_j = N_j l_j / M, so the slope is 
 is 1 / (Var(y_j) v_j), where the weight score v_j corrects for counting correlated variants many times.
 """
 
+import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
 
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.results import Floats, Indices
 
 _PIECES = 8  # partial sums in each block; numpy lets other threads run only during many short sums
 _SINGLE_PRECISION_FROM = 250_000  # variants; partial sums are added in double precision, so estimates move by ~1e-7
+_THREAD = threading.local()
 
 Variance = Callable[[float, float], Floats]  # from a slope and an intercept to Var(y), up to a constant
 
@@ -29,24 +34,35 @@ class Blocks:
     """The variants of one regression, laid out with a jackknife block in each row and zeros after its end."""
 
     def __init__(self, rows: Indices, edges: Indices, ld_score: Floats, weight: Floats, m: float) -> None:
-        sizes = np.diff(edges)
+        sizes, self.count, self.m = np.diff(edges), len(rows), m
         width = -(-sizes.max() // _PIECES) * _PIECES
         self.index = sliding_window_view(np.pad(rows, (0, width)), width)[edges[:-1]]
         block, column = np.nonzero(np.arange(sizes.min(), width) >= sizes[:, None])
         self.padding = block, column + sizes.min()
         self.dtype = np.float32 if len(rows) >= _SINGLE_PRECISION_FROM else np.float64
-        self.count, self.m = len(rows), m
-        self.weight = self.gather(weight)
-        self.ld = self.gather(ld_score, 1 / m)
-        self.ld_floored = np.maximum(self.ld, self.dtype(1 / m))  # for variances only
+        self._spare = iter(_borrow(self, (18, *self.index.shape), self.dtype))  # a pair needs 18 arrays
+        self.scratch, self.weight, self.ld = self.new(), self.gather(weight), self.gather(ld_score)
+        self.ld /= m
+        self.ld_floored = np.maximum(self.ld, self.dtype(1 / m), out=self.new())  # for variances only
 
-    def gather(self, values: Floats, factor: float = 1.0) -> Floats:
+    def new(self) -> Floats:
+        spare: Floats = next(self._spare)
+        return spare
+
+    def product(self, left: Floats, right: Floats) -> Floats:
+        return np.multiply(left, right, out=self.new())
+
+    def gather(self, values: Floats) -> Floats:
         """A column that has an entry for each LD score, in this layout."""
-        laid_out: Floats = values.take(self.index, mode="clip").astype(self.dtype, copy=False)
+        laid_out, step = self.new(), 1 + 50_000 // self.index.shape[1]
+        for block in range(0, len(laid_out), step):
+            laid_out[block : block + step] = values.take(self.index[block : block + step], mode="clip")
         laid_out[self.padding] = 0
-        if factor != 1:
-            laid_out *= factor
         return laid_out
+
+    def line(self, x: Floats, slope: float, intercept: float) -> Floats:
+        """intercept + slope x, in the scratch array."""
+        return np.add(np.multiply(x, slope, out=self.scratch), intercept, out=self.scratch)
 
     def sums(self, values: Floats, by: Floats | None = None) -> Floats:
         """For each block, the sum of the values, or of their products with `by`."""
@@ -57,6 +73,15 @@ class Blocks:
 
     def mean(self, values: Floats) -> float:
         return float(self.sums(values).sum()) / self.count
+
+
+def _borrow(owner: object, shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    """Memory that the thread takes back when its owner is gone. Fresh pages would cost as much as the arithmetic."""
+    size, memory = prod(shape) * np.dtype(dtype).itemsize, vars(_THREAD).pop("memory", None)
+    if memory is None or not size <= len(memory) <= 2 * size:
+        memory = np.empty(size * 9 // 8, np.uint8)
+    weakref.finalize(owner, setattr, _THREAD, "memory", memory)
+    return np.ndarray(shape, dtype, memory)
 
 
 def fit_line(blocks: Blocks, x: Floats, y: Floats, variance: Variance, start: Floats, intercept: float | None) -> Line:
@@ -86,18 +111,15 @@ class Squares:
 
     def __init__(self, blocks: Blocks, z: Floats, n: Floats) -> None:
         self.blocks, self.z, self.n = blocks, z, n
-        self.x, self.y, self.x_floored = n * blocks.ld, z * z, n * blocks.ld_floored
+        self.x, self.x_floored = blocks.product(n, blocks.ld), blocks.product(n, blocks.ld_floored)
+        self.y = blocks.product(z, z)
         self.mean_chi2 = blocks.mean(self.y)
 
     def expected(self, h2: float, intercept: float) -> Floats:
-        expected = self.x_floored * min(max(h2, 0.0), 1.0)
-        expected += intercept
-        return expected
+        return self.blocks.line(self.x_floored, min(max(h2, 0.0), 1.0), intercept)
 
     def variance(self, h2: float, intercept: float) -> Floats:
-        expected = self.expected(h2, intercept)
-        expected *= expected
-        return expected
+        return np.square(self.expected(h2, intercept), out=self.blocks.scratch)
 
     def sign_if_identical(self, other: "Squares") -> int:
         """1 for the same GWAS, -1 for it with every sign turned, and 0 for any other."""
@@ -127,19 +149,23 @@ class Squares:
         return Line(Estimate(slope.value, slope.leave_one_out - shift), intercept)
 
 
-def fit_products(first: Squares, second: Squares, lines: tuple[Line, Line], intercept: float | None) -> Line:
-    """The regression of z1 z2, given each trait's own line: its slope is the genetic covariance."""
-    blocks, y, n = first.blocks, first.z * second.z, np.sqrt(first.n * second.n)
-    x, x_floored = n * blocks.ld, np.multiply(n, blocks.ld_floored, out=n)
-    unrelated = first.expected(lines[0].slope.value, lines[0].intercept.value)
-    unrelated *= second.expected(lines[1].slope.value, lines[1].intercept.value)
+class Products:
+    """The regression of z1 z2: its slope is the genetic covariance."""
 
-    def variance(covariance: float, intercept: float) -> Floats:
-        total = x_floored * min(max(covariance, -1.0), 1.0)
-        total += intercept
-        total *= total
-        total += unrelated
-        return total
+    def __init__(self, first: Squares, second: Squares) -> None:
+        self.blocks, self.first, self.second = (blocks := first.blocks), first, second
+        n = np.sqrt(np.multiply(first.n, second.n, out=blocks.scratch), out=blocks.scratch)
+        self.x, self.x_floored = blocks.product(n, blocks.ld), blocks.product(n, blocks.ld_floored)
+        self.y, self.unrelated = blocks.product(first.z, second.z), blocks.new()
 
-    null = intercept or 0.0
-    return fit_line(blocks, x, y, variance, variance((blocks.mean(y) - null) / blocks.mean(x), null), intercept)
+    def variance(self, covariance: float, intercept: float) -> Floats:
+        expected = self.blocks.line(self.x_floored, min(max(covariance, -1.0), 1.0), intercept)
+        return np.add(np.square(expected, out=expected), self.unrelated, out=expected)
+
+    def fit(self, first: Line, second: Line, intercept: float | None) -> Line:
+        """Given each trait's own line, which sets the variance that z1 z2 would have if they were unrelated."""
+        self.unrelated[:] = self.first.expected(first.slope.value, first.intercept.value)
+        self.unrelated *= self.second.expected(second.slope.value, second.intercept.value)
+        null = intercept or 0.0
+        guess = (self.blocks.mean(self.y) - null) / self.blocks.mean(self.x)
+        return fit_line(self.blocks, self.x, self.y, self.variance, self.variance(guess, null), intercept)

@@ -1,0 +1,148 @@
+"""What a report asks of a finished regression. Each is worked out from the result's own variants, when called."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf, nan
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy.special import betainc, log_ndtr
+
+from ldlib.errors import InputError
+from ldlib.estimate.correlation import Correlation
+from ldlib.estimate.design import Sample
+from ldlib.estimate.heritability import Fitted, Heritability, fit_heritability
+from ldlib.estimate.jackknife import Estimate, totals
+from ldlib.results import as_table
+from ldlib.tables import Region
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ENOUGH_Z = 4.0  # the heritability z under which a correlation is too noisy to read (Bulik-Sullivan et al. 2015)
+
+
+@dataclass(frozen=True)
+class Influence:
+    """The jackknife block that moves an estimate most."""
+
+    regions: tuple[Region, ...]  # more than one where the block runs over the end of a chromosome
+    without: float  # the estimate when the block is left out
+    share: float  # of the jackknife variance
+    drives: bool  # the share is over half, and more than chance gives among this many blocks
+
+
+@dataclass(frozen=True)
+class Coverage:
+    variants: float  # the share of the LD scores' variants that were used
+    genome: float  # the share of the stretches, each of 200 of those variants, in which any was
+    chromosomes: tuple[str, ...]  # those used
+    scored_chromosomes: tuple[str, ...]  # those that the LD scores have, to which the heritability refers
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    correlation: float  # of minor allele frequencies, between the GWAS and the LD scores' panel
+    variants: int
+    differs: bool
+
+
+def regression_points(result: Heritability | Correlation, *, bins: int = 20) -> pd.DataFrame:
+    """z^2 or z1 z2 in bins of LD score: ld_score, observed, its jackknife se, and what the line predicts (fitted)."""
+    sample = _sample(result)
+    rows, first = sample.rows(), sample.studies[0]
+    second = sample.studies[1] if isinstance(result, Correlation) else first
+    ld_score = sample.design.ld_score[rows]
+    n = np.sqrt(first.n[rows] * second.n[rows])
+    fitted = result.intercept + result.line.slope.value * n * ld_score / sample.design.m
+    edges = sample.design.edges(len(rows))
+    cell = np.searchsorted(np.quantile(ld_score, np.arange(1, bins) / bins), ld_score)
+    cell += bins * np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    count, *sums = (
+        totals(np.bincount(cell, values, (len(edges) - 1) * bins).reshape(-1, bins).astype(float))
+        for values in (None, ld_score, first.trait.z[rows] * second.trait.z[rows], fitted)
+    )
+    x, y, line = (total[:, count[0] > 0] / np.where(count > 0, count, nan)[:, count[0] > 0] for total in sums)
+    se = [Estimate.of(values).se for values in y.T]
+    return as_table({"ld_score": x[0], "observed": y[0], "se": se, "fitted": line[0]})
+
+
+def qq_points(result: Heritability, *, points: int = 200) -> pd.DataFrame:
+    """Expected and observed -log10 p, at ranks that thin out away from the strongest variant."""
+    sample = _sample(result)
+    size = np.sort(np.abs(sample.studies[0].trait.z[sample.rows()]))[::-1]
+    rank = np.unique(np.geomspace(1, len(size), points).round().astype(int))
+    observed = -(log_ndtr(-size[rank - 1]) + np.log(2)) / np.log(10)
+    return as_table({"expected": -np.log10((rank - 0.5) / len(size)), "observed": observed})
+
+
+def two_step(result: Heritability) -> Heritability:
+    """What `ldsc.py --h2` estimates from the same variants, for comparison with published values."""
+    try:
+        return fit_heritability(result.name, _sample(result), two_step=30)
+    except InputError as error:
+        return Heritability(name=result.name, bad_input=str(error))
+
+
+def influential_block(result: Heritability | Correlation) -> Influence | None:
+    """For h^2 or r_g. None where there is no standard error."""
+    estimate = result.estimate if isinstance(result, Correlation) else result.line.slope
+    if not estimate.se > 0:
+        return None
+    sample, blocks = _sample(result), estimate.blocks
+    squares = (estimate.leave_one_out - estimate.leave_one_out.mean()) ** 2
+    block, rows = int(squares.argmax()), sample.rows()
+    start, end = sample.design.edges(len(rows))[block : block + 2]
+    spans = sample.scores.frame[rows[start:end]].group_by("chrom", maintain_order=True)
+    regions = tuple(Region(*span) for span in spans.agg(start=pl.min("pos"), end=pl.max("pos")).iter_rows())
+    share = float(squares[block] / squares.sum())
+    by_chance = blocks * betainc((blocks - 2) / 2, 0.5, max(1 - share * blocks / (blocks - 1), 0))  # Grubbs's test
+    return Influence(regions, float(estimate.leave_one_out[block]), share, bool(share > 0.5 and by_chance < 0.01))
+
+
+def n_for_signal(result: Heritability) -> float:
+    """The N, of the kind that `scale` names, at which h^2 would have a z of 4 on these variants if it is as estimated.
+
+    With s the mean chi-square that h^2 explains, z grows as s / (intercept + s) and s as N. It is infinite where
+    that levels off below 4, so that only more of the genome would help, and NaN where h^2 is not above zero.
+    """
+    z, a = result.line.slope.z(), (result.free or result).intercept
+    if not (z > 0 and a > 0):
+        return nan
+    sample = _sample(result)
+    rows, study = sample.rows(), sample.studies[0]
+    n = study.n[rows]
+    s = result.h2 * float(np.mean(n * sample.design.ld_score[rows])) / sample.design.m
+    room = z * (a + s) - ENOUGH_Z * s
+    return float(np.median(n)) * ENOUGH_Z * a / room if room > 0 else inf
+
+
+def coverage(result: Heritability | Correlation) -> Coverage:
+    """How much of the LD scores' genome the estimate rests on. It is extrapolated over the rest."""
+    sample = _sample(result)
+    rows, chrom = sample.rows(), sample.scores.frame["chrom"]
+    stretches = np.bincount(rows // 200, minlength=-(-len(chrom) // 200))
+    used, scored = (tuple(names.unique(maintain_order=True)) for names in (chrom.gather(rows), chrom))
+    return Coverage(len(rows) / len(chrom), float(np.mean(stretches > 0)), used, scored)
+
+
+def ancestry(result: Heritability) -> Ancestry | None:
+    """Whether the GWAS's frequencies are those of the LD scores' panel. None where either has too few."""
+    sample = _sample(result)
+    frequency = sample.studies[0].trait.frequency
+    if frequency is None or "maf" not in sample.scores.frame:
+        return None
+    both = np.stack([np.minimum(frequency, 1 - frequency), sample.scores.frame["maf"].to_numpy()])[:, sample.rows()]
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    if both.shape[1] < 200 or np.ptp(both, axis=1).min() == 0:
+        return None
+    correlation = float(np.corrcoef(both)[0, 1])
+    return Ancestry(correlation, both.shape[1], differs=correlation < 0.9)
+
+
+def _sample(result: Fitted) -> Sample:
+    if result.sample is None:
+        raise InputError(result.bad_input)
+    return result.sample
