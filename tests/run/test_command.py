@@ -242,7 +242,7 @@ def test_a_mistyped_command_is_refused(arguments, message, tmp_path):
 
 def test_list_shows_notebooks_parameters_and_data_sets():
     listing = ldlib_command("list").stdout
-    assert all(name in listing for name in [*shipped_notebooks(), "seed = ", "eur378_chr22*", "schizophrenia"])
+    assert all(name in listing for name in [*shipped_notebooks(), "causal_z = 7.0", "eur378_chr22*", "schizophrenia"])
 
 
 def test_copy_never_overwrites_an_edited_notebook(tmp_path):
