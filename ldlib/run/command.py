@@ -1,5 +1,6 @@
 """The `ldlib` command."""
 
+import hashlib
 import os
 import shutil
 import sys
@@ -34,9 +35,11 @@ Values = Annotated[
 
 @app.command()
 def run(
-    target: Annotated[str | None, typer.Argument(metavar="[NOTEBOOK | STUDY.yaml]", show_default=False)] = None,
+    target: Annotated[str | None, typer.Argument(metavar="NOTEBOOK | STUDY.yaml", show_default=False)] = None,
     values: Values = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The report's folder [default: output/NAME].")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The report's folder [default: under output/].")
+    ] = None,
 ) -> None:
     """Run a notebook or a study file and write its report. With neither: every notebook, and an index."""
     if target is None:
@@ -45,7 +48,9 @@ def run(
         print(_run_all((out or Path("output")).expanduser()))
         return
     job = plan(target, _pairs(values))
-    out = (out or Path("output", job.name)).expanduser()
+    # Other parameters are another analysis, which must not replace this one, nor be replaced by `make reports`.
+    suffix = f"-{hashlib.sha256(ascii(sorted(job.parameters.items())).encode()).hexdigest()[:6]}" if values else ""
+    out = (out or Path("output", job.name + suffix)).expanduser()
     make_report(job, out)
     verification.remember(job, out)
     print(out / "report.html")
@@ -72,7 +77,7 @@ def _run_all(out: Path) -> Path:
 
 
 @app.command("list")
-def list_(notebook: Annotated[str | None, typer.Argument(metavar="[NOTEBOOK]", show_default=False)] = None) -> None:
+def list_(notebook: Annotated[str | None, typer.Argument(metavar="NOTEBOOK", show_default=False)] = None) -> None:
     """List the notebooks with their parameters, and the named data sets."""
     for path in [find_notebook(notebook, Path.cwd())] if notebook else shipped_notebooks().values():
         typer.secho(path.stem, bold=True)
@@ -107,7 +112,7 @@ def verify(
     values: Values = None,
     notebook: Annotated[str | None, typer.Option(metavar="FILE", help="Rerun this edited notebook.")] = None,
 ) -> None:
-    """Check a report's input checksums, rerun it, and say whether the numbers agree."""
+    """Rerun a report, and check its inputs and its numbers."""
     print(verification.verify(folder.parent if folder.is_file() else folder, _pairs(values), notebook))
 
 

@@ -45,22 +45,28 @@ def make_report(job: Job, out: Path, *, siblings: Collection[str] = (), threads:
         )
         original = shipped_notebooks().get(job.notebook.stem)
         edited = original is None or checksum(original) != checksum(job.notebook)
-        about = {"format_version": 0, "notebook": job.notebook.stem, "edited": edited}
+        about = {"format_version": record["format_version"], "notebook": job.notebook.stem, "edited": edited}
         write_record(about | record | {"files": sorted({*files_in(draft), RESULTS})}, draft)
         stop_if_asked()
         publish(draft, out, job.notebook.stem)
     return notebook
 
 
-def absolute_paths(job: Job) -> list[Path]:
-    texts: list[str] = []
-    as_json(job.parameters, lambda text: texts.append(text) or text)  # type: ignore[func-returns-value]
-    return [path for text in texts if (path := Path(os.path.expanduser(text))).is_absolute()]  # noqa: PTH111
+def absolute_paths(value: Any) -> list[Path]:
+    """Those among the parameters' values, however deep."""
+    if isinstance(value, dict | list):
+        return [
+            path for item in (value.values() if isinstance(value, dict) else value) for path in absolute_paths(item)
+        ]
+    path = Path(os.path.expanduser(str(value)))  # noqa: PTH111  (Path.expanduser raises on text such as "~5")
+    return [path] if path.is_absolute() else []
 
 
 def _concealer(job: Job, draft: Path) -> Callable[[str], str]:
     """A function that cuts this machine's folders from the paths in a text, whether or not it is escaped for HTML."""
-    outside = [path.parent for path in absolute_paths(job) if public_path(str(path), job.folder) == path.name]
+    outside = [
+        path.parent for path in absolute_paths(job.parameters) if public_path(str(path), job.folder) == path.name
+    ]
     folders = {job.folder, draft, shipped_folder("data"), download_folder(), Path.home(), *outside}
     prefixes = sorted((f"{folder}{os.sep}" for folder in folders if folder.name), key=len, reverse=True)
     escaped = ("".join(c if c.isalnum() else rf"(?:\\?{re.escape(c)}|&#{ord(c)};)" for c in text) for text in prefixes)
@@ -69,8 +75,6 @@ def _concealer(job: Job, draft: Path) -> Callable[[str], str]:
 
 def _edit_for_readers(notebook: Any, job: Job, given: dict[str, Any], conceal: Callable[[str], str]) -> None:
     """Show the parameters without `out`, so that running the saved notebook writes nothing, and add the heading."""
-    from nbformat.v4 import new_markdown_cell
-
     for cell in notebook.cells:
         if "injected-parameters" in cell.metadata.get("tags", ()):
             cell.source = "\n".join(["# Parameters of this run", *(f"{k} = {v!r}" for k, v in given.items())])
@@ -79,15 +83,19 @@ def _edit_for_readers(notebook: Any, job: Job, given: dict[str, Any], conceal: C
             holder = output.get("data", output)
             holder.update({key: conceal(holder[key]) for key in holder if key.startswith("text")})
     if job.title or job.description:
-        opening = next((cell for cell in notebook.cells if cell.cell_type == "markdown"), None)
-        own_title = re.match(r"\s*# (.*)\n*", opening.source) if opening else None
-        if opening and own_title:
-            opening.source = opening.source[own_title.end() :]
-        title = _as_text(job.title) or (own_title[1] if own_title else _as_text(job.name))
-        paragraphs = (f'<p class="study">{_as_text(text)}</p>' for text in job.description.splitlines() if text.strip())
-        heading = new_markdown_cell("\n\n".join([f"# {title}", *paragraphs]), id="study")  # type: ignore[no-untyped-call]
-        notebook.cells.insert(0, heading)
+        _add_heading(notebook, job)
 
 
-def _as_text(text: str) -> str:
-    return re.sub(r"[^\w ,.]|_", lambda found: f"&#{ord(found[0])};", " ".join(text.split()))
+def _add_heading(notebook: Any, job: Job) -> None:
+    from nbformat.v4 import new_markdown_cell
+
+    from ldlib.show.text import escape
+
+    opening = next((cell for cell in notebook.cells if cell.cell_type == "markdown"), None)
+    own_title = re.match(r"\s*# (.*)\n*", opening.source) if opening else None
+    if opening and own_title:
+        opening.source = opening.source[own_title.end() :]
+    title = escape(job.title) or (own_title[1] if own_title else escape(job.name))
+    paragraphs = (f'<p class="study">{escape(text)}</p>' for text in job.description.splitlines() if text.strip())
+    heading = new_markdown_cell("\n\n".join([f"# {title}", *paragraphs]), id="study")  # type: ignore[no-untyped-call]
+    notebook.cells.insert(0, heading)

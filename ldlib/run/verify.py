@@ -18,7 +18,7 @@ from ldlib.errors import InputError
 from ldlib.run.execute import RunError
 from ldlib.run.jobs import Job, find_notebook, from_here, parameters_of, shipped_notebooks
 from ldlib.run.parameters import convert_all
-from ldlib.run.record import FORMAT_VERSION, checksum, read_record
+from ldlib.run.record import FORMAT_VERSION, as_json, checksum, read_record
 from ldlib.run.report import absolute_paths, make_report
 
 # Single-precision products differ between processors in about the fifth digit.
@@ -96,16 +96,18 @@ def _job(out: Path, record: dict[str, Any], typed: Mapping[str, str], notebook: 
             f"{out} was made by an edited notebook. If you trust its code, add --notebook {out / 'report.ipynb'}."
         )
     declared = parameters_of(source)
-    if unknown := job.parameters.keys() - declared.keys():
+    if unknown := record["parameters"].keys() - declared.keys():
         raise InputError(f"{source.stem} has no parameter '{min(unknown)}'. Use ldlib {record['versions']['ldlib']}.")
+    recorded = {name: value for name, value in record["parameters"].items() if value != as_json(declared[name].default)}
+    recorded |= job.parameters if job in remembered else {}
+    recorded.pop("scheduler", None)  # The author's cluster is not the reviewer's.
     given = {name: from_here(value) for name, value in convert_all(typed, declared, source.stem).items()}
-    recorded = {name: value for name, value in job.parameters.items() if name != "scheduler"}  # Not their cluster.
     return replace(job, notebook=source, parameters=recorded | given)
 
 
 def _copies(job: Job, file: Mapping[str, Any]) -> list[Path]:
     """Where a recorded input may be. It was recorded without its folder if that was outside the job's."""
-    folders = [job.folder, *(folder for path in absolute_paths(job) for folder in (path, path.parent))]
+    folders = [job.folder, *(folder for path in absolute_paths(job.parameters) for folder in (path, path.parent))]
     return [path for folder in folders if (path := folder / file["file"]).is_file()]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -54,15 +55,15 @@ def made(tmp_path_factory):
         encoding="utf-8",
     )
     options = ["-p", "shift", "-5e-1", "-p", "label", "007"]
-    process = ldlib_command("run", home / "study.yaml", *options, cwd=tmp_path_factory.mktemp("elsewhere"))
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    process = ldlib_command("run", home / "study.yaml", *options, cwd=elsewhere)
     assert process.returncode == 0, process.stderr
-    folder = tmp_path_factory.getbasetemp() / "elsewhere0" / "output" / "study"
-    return root, home, Report(folder), process
+    return root, home, Report((elsewhere / process.stdout.strip()).parent), process
 
 
 def test_a_run_writes_the_report_and_says_where(made):
     _, _, report, process = made
-    assert process.stdout == "output/study/report.html\n"
+    assert re.fullmatch(r"output/study-\w{6}/report\.html\n", process.stdout)
     assert sorted(contents(report.folder)) == ["report.html", "report.ipynb", "results.json", "sums.tsv"]
     assert report.record["format_version"] == 1
     assert report.record["parameters"] == {"files": ["far.txt", "near.txt"], "shift": -0.5, "label": "007"}
@@ -205,6 +206,22 @@ def test_the_kernel_is_this_python_whatever_else_is_installed(tmp_path, monkeypa
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
     toy = write_toy(tmp_path / "toy.ipynb", f"import sys; print(sys.prefix == {sys.prefix!r})")
     assert run_notebook(toy, tmp_path / "out").text == "True\n"
+
+
+def test_other_parameters_get_another_default_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(command, "make_report", lambda job, out: folders.append(out))
+    monkeypatch.setattr(command.verification, "remember", lambda job, out: None)
+    folders = []
+    for values in (None, ["r=0.5", "causal_z=1"], ["causal_z=1", "r=.5"], ["r=0.6", "causal_z=1"]):
+        command.run("00_start_here", values)
+    assert [folders.index(folder) for folder in folders] == [0, 1, 1, 3]
+    assert str(folders[0]) == "output/00_start_here"
+
+
+def test_the_start_page_stays_true_at_other_values(tmp_path):
+    text = run_notebook("00_start_here", tmp_path, r=0.999, causal_z=5).text
+    assert "credible set holds the causal variant and its neighbour" in text
 
 
 def test_with_no_notebook_all_are_run_and_linked(tmp_path, monkeypatch):
