@@ -41,7 +41,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
     if data_set.bundled:
         path = shipped_folder("data") / data_set.path
     else:
-        path = _download_folder() / data_set.path
+        path = download_folder() / data_set.path
     own = Path(source)
     rival = own.is_dir() if data_set.kind == "ld_scores" else own.is_file() or own.with_suffix(".bed").is_file()
     if rival and own.resolve() != path.resolve():
@@ -52,11 +52,11 @@ def locate(source: str | os.PathLike[str]) -> Path:
     if not data_set.bundled:
         for entry in _downloads():
             if entry["file"] == data_set.path or entry["file"].startswith((f"{data_set.path}/", f"{data_set.path}.")):
-                _fetch(entry["url"], entry["sha256"], _download_folder() / entry["file"])
+                _fetch(entry["url"], entry["sha256"], download_folder() / entry["file"])
     return path
 
 
-def _download_folder() -> Path:
+def download_folder() -> Path:
     import platformdirs
 
     return Path(os.environ.get("LDLIB_DATA") or platformdirs.user_cache_dir("ldlib")).expanduser().absolute()

@@ -1,0 +1,80 @@
+"""Orienting alleles, for both methods.
+
+Whatever the order and the strand, a substitution is of one of four kinds. Each kind has a standard allele: the A or T
+of A/C and A/G, the A of A/T and the C of C/G. Two tables agree on a variant if its kinds are equal, and a z passes
+from one to the other through the standard allele. Only for A/T and C/G does that allele depend on the strand.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ldlib.errors import InputError
+from ldlib.results import Floats, Mask
+from ldlib.tables import Sumstats
+
+A, C, G, T, ABSENT, LONGER = range(6)  # a base and its complement add up to 3
+# Kinds are bits, so that a variant whose other allele is unknown can be of several.
+AC, AG, AT, CG = 1, 2, 4, 8
+UNAMBIGUOUS = AC | AG
+_KINDS = np.zeros((6, 6), np.uint8)
+_KINDS[[A, C, T, G], [C, A, G, T]] = AC
+_KINDS[[A, G, T, C], [G, A, C, T]] = AG
+_KINDS[[A, T], [T, A]] = AT
+_KINDS[[C, G], [G, C]] = CG
+_KINDS[[A, T], ABSENT] = UNAMBIGUOUS | AT
+_KINDS[[C, G], ABSENT] = UNAMBIGUOUS | CG
+
+
+@dataclass(frozen=True)
+class Alleles:
+    """The effect and other alleles of a table's rows, as codes."""
+
+    effect: NDArray[np.uint8]
+    other: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> Self:
+        def code(allele: pl.Expr) -> pl.Expr:
+            steps = sum((allele == base).cast(pl.UInt8) * (LONGER - place) for place, base in enumerate("ACGT"))
+            return (pl.lit(LONGER, pl.UInt8) - steps).fill_null(ABSENT).cast(pl.UInt8)
+
+        effect, other = frame.select(effect=code(pl.col("effect_allele")), other=code(pl.col("other_allele")))
+        return cls(effect.to_numpy(), other.to_numpy())
+
+    @property
+    def kind(self) -> NDArray[np.uint8]:
+        """0 for anything but a substitution."""
+        return _KINDS.ravel().take(self.effect * np.uint8(6) + self.other)
+
+    def is_standard(self, ambiguous: Mask | bool = False) -> Mask:
+        """Whether the effect allele is the standard one."""
+        return np.asarray(np.where(ambiguous, self.effect <= C, (self.effect == A) | (self.effect == T)))
+
+
+def require_signs(gwas: Sumstats) -> None:
+    """Refuse a GWAS whose z has lost its sign."""
+    z = gwas.frame["z"].to_numpy()
+    if len(z) >= 30 and z.min() >= 0 and not gwas.increasing:
+        raise InputError(
+            f"Every z in {gwas.source} is positive, so the direction of its effects seems to be lost. Name the signed "
+            "column with `columns`, or set `increasing: true` if its effect allele is always the trait-increasing one."
+        )
+
+
+def opposed_share(first: Floats, second: Floats) -> float:
+    """How often two frequencies of one allele lie on opposite sides of a half. NaN if too few are far enough from it."""
+    clear = (np.abs(first - 0.5) > 0.1) & (np.abs(second - 0.5) > 0.1)
+    return float(np.mean((first > 0.5)[clear] != (second > 0.5)[clear])) if clear.sum() >= 10 else np.nan
+
+
+def refuse_reversed(share: float, source: str, other_source: str) -> None:
+    if share > 0.85:
+        raise InputError(
+            f"The allele frequencies of {source} are at odds with {other_source}: at {share:.0%} of variants, the allele "
+            "that is the rarer in one is the commoner in the other. A file's effect allele, or its frequency, is "
+            "probably the other allele's. Check its documentation, then name effect_allele and other_allele in `columns`."
+        )

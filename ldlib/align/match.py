@@ -1,0 +1,101 @@
+"""Which rows of a GWAS and of a reference may be one variant: by id, and by position where the builds agree."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from ldlib.align.alleles import Alleles
+from ldlib.errors import InputError
+from ldlib.tables import Sumstats, Variants, chromosome_key
+
+BUILDS = ("GRCh37", "GRCh38")
+LEAST_MATCH_RATE = 0.1  # of positions, on the same build. On another, chance gives under 0.01.
+_POSITION_AS_ID = r"^[^:_-]+[:_-]\d+($|[:_-])"
+
+
+@dataclass(frozen=True)
+class Matches:
+    pairs: pl.DataFrame  # own and partner (row numbers, neither unique), and by_id
+    same_build: bool | None = None  # None if a side has no positions
+    notes: tuple[str, ...] = ()
+
+
+def match_variants(
+    gwas: Sumstats, reference: Variants, *, catalogue: Callable[[str], pl.DataFrame] | None = None
+) -> Matches:
+    """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
+    own, partner = gwas.frame, reference.frame
+    pairs = _join(own.select("variant"), partner.select("variant")).with_columns(by_id=True)
+    same_build, notes = None, []
+    if own["pos"].count() and partner["pos"].count():
+        # An id such as 1:12345 is only a position, so it says nothing about the build.
+        named = pairs.filter(~own["variant"].gather(pairs["own"]).str.contains(_POSITION_AS_ID))
+        agree = (own["pos"].gather(named["own"]) == partner["pos"].gather(named["partner"])).drop_nulls()
+        own_sites, partner_sites = _sites(own), _sites(partner)
+        placed = _join(own_sites, partner_sites).with_columns(by_id=False)
+        if len(agree) >= 10:
+            same_build = 2 * agree.sum() > len(agree)
+        else:
+            same_build = _match_rate(placed, own_sites, partner_sites) >= LEAST_MATCH_RATE
+        if same_build:
+            extra = placed.join(pairs, on=["own", "partner"], how="anti")
+            pairs = pl.concat([pairs, extra])
+            if len(extra) > len(named):
+                notes.append(f"Variants were matched to {reference.source} by chromosome and position.")
+        else:
+            pairs = named
+            if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
+                if found := _through_catalogue(own, partner, catalogue):
+                    pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
+                    notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
+            elif len(agree):
+                notes.append(f"Its positions are in another build than {reference.source}; only ids were matched.")
+    if pairs.is_empty():
+        raise InputError(
+            f"No variant of {gwas.source} ({_examples(own)}) matches {reference.source} ({_examples(partner)}). "
+            "They must cover the same part of the genome and share rsIDs, or else positions in the same genome build."
+        )
+    return Matches(pairs, same_build, tuple(notes))
+
+
+def _join(own: pl.DataFrame, partner: pl.DataFrame) -> pl.DataFrame:
+    return own.with_row_index("own").join(partner.with_row_index("partner"), on=own.columns).select("own", "partner")
+
+
+def _sites(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.select(chromosome_key(pl.col("chrom")), pl.col("pos").cast(pl.Int64))
+
+
+def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -> float:
+    """Shared positions, as a share of the sparser side's in the stretches that both sides cover."""
+    counts = [side.drop_nulls().group_by("chrom", pl.col("pos") // 100_000).len() for side in (own, partner)]
+    possible = counts[0].join(counts[1], on=["chrom", "pos"]).select(pl.min_horizontal("len", "len_right").sum()).item()
+    return float(pairs["partner"].n_unique() / max(possible, min(len(own), len(partner), 20)))
+
+
+def _through_catalogue(
+    own: pl.DataFrame, partner: pl.DataFrame, catalogue: Callable[[str], pl.DataFrame]
+) -> tuple[str, pl.DataFrame] | None:
+    """The build in which most positions and alleles are HapMap3's, and the pairs that its rsIDs make."""
+    sites, kinds, attempts = _sites(own), Alleles.of(own).kind, []
+    for build in BUILDS:
+        listed = catalogue(build)
+        found = _join(sites, listed_sites := _sites(listed))
+        if kinds.any():
+            found = found.filter(
+                kinds[found["own"].to_numpy()] & Alleles.of(listed).kind[found["partner"].to_numpy()] > 0
+            )
+        attempts.append(
+            (_match_rate(found, sites, listed_sites), build, found["own"], listed["variant"][found["partner"]])
+        )
+    rate, build, rows, ids = max(attempts, key=lambda attempt: attempt[0])
+    if rate < LEAST_MATCH_RATE:
+        return None
+    pairs = _join(ids.to_frame(), partner.select("variant"))
+    return build, pairs.with_columns(own=rows.gather(pairs["own"]), by_id=True)
+
+
+def _examples(frame: pl.DataFrame) -> str:
+    rows = frame.select("variant", "chrom", "pos").head(3).rows()
+    return ", ".join(f"{name} at {chrom}:{pos}" if pos else name for name, chrom, pos in rows) or "no rows"

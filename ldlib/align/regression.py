@@ -1,0 +1,132 @@
+"""Traits laid along the LD scores, each turned once to the standard allele so that any two can be multiplied."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import DTypeLike, NDArray
+
+from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed, require_signs
+from ldlib.align.match import match_variants
+from ldlib.errors import InputError
+from ldlib.results import Floats, Mask
+from ldlib.tables import LDScores, Step, Sumstats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AlignedTrait:
+    """A GWAS as arrays with an entry for each LD score. An array is None where the GWAS lacks that column."""
+
+    source: str
+    z: Floats  # NaN where the GWAS lacks the variant
+    n: Floats | None = None
+    n_effective: Floats | None = None
+    case_fraction: float | None = None
+    frequency: Floats | None = None  # of the allele that z counts, unless `minor_frequency`
+    minor_frequency: bool = False
+    kind: NDArray[np.uint8] | None = None  # AC, AG, both if the other allele is unknown, or 0 if unusable in a pair
+    lone_allele: NDArray[np.uint8] | None = None  # the effect allele, kept if no row has its other allele
+    unsigned: str = ""  # why z cannot be compared with another trait's, if so
+    steps: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def present(self) -> Mask:
+        return ~np.isnan(self.z)
+
+
+def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
+    """Lay a GWAS along the LD scores. This is all that a regression keeps of it."""
+    matches = match_variants(gwas, scores, catalogue=scores.catalogue)
+    pairs, frame, alleles = matches.pairs, gwas.frame, Alleles.of(gwas.frame)
+    if not pairs["by_id"].all():  # LD scores have no alleles to confirm a position, so an rsID is not overruled
+        pairs = pairs.filter(pl.col("by_id") | ~frame["variant"].gather(pairs["own"]).str.starts_with("rs"))
+    own, partner, kind = pairs["own"].to_numpy(), pairs["partner"].to_numpy(), alleles.kind
+    scored = np.zeros(len(frame), bool)
+    scored[own] = True
+    if np.bincount(partner, minlength=1).max() > 1:  # Of rivals for one score, an id wins, then a substitution.
+        merit = 2 * pl.col("by_id").cast(pl.Int8) + pl.Series(kind[own] > 0).cast(pl.Int8)
+        pairs = pairs.with_columns(merit=merit).filter(pl.col("merit") == pl.col("merit").max().over("partner"))
+        own, partner = (column.to_numpy() for column in pairs.filter(pl.col("partner").is_unique())["own", "partner"])
+    if not pairs["by_id"].all():  # A position with two scores belongs to the one with the same id, if any.
+        single = (np.bincount(own, minlength=1)[own] == 1) | (
+            frame["variant"][own] == scores.frame["variant"][partner]
+        ).to_numpy()
+        own, partner = own[single], partner[single]
+    source_row = np.full(len(scores), len(frame))  # One past the end, where `laid` puts the missing value.
+    source_row[partner] = own
+
+    def laid(values: NDArray[np.generic], missing: float = np.nan, dtype: DTypeLike = np.float64) -> NDArray:  # type: ignore[type-arg]
+        return np.concatenate([values, [missing]], dtype=dtype, casting="unsafe").take(source_row)
+
+    def column(name: str) -> Floats | None:
+        return laid(frame[name].to_numpy()) if frame[name].count() else None
+
+    has_alleles = bool((alleles.effect != ABSENT).any())
+    sign = np.where(alleles.is_standard(), 1.0, -1.0) if has_alleles else 1.0
+    minor = "maf" in frame.columns
+    frequency = frame["maf" if minor else "frequency"]
+    found = int(scored.sum())
+    return AlignedTrait(
+        source=gwas.source,
+        z=laid(frame["z"].to_numpy() * sign),
+        n=column("n"),
+        n_effective=column("n_effective"),
+        case_fraction=gwas.case_fraction,
+        frequency=laid(0.5 + (frequency.to_numpy() - 0.5) * sign, dtype=np.float32) if frequency.count() else None,
+        minor_frequency=minor,
+        kind=laid(kind & UNAMBIGUOUS, 0, np.uint8) if has_alleles else None,
+        lone_allele=laid(alleles.effect, ABSENT, np.uint8) if has_alleles and (alleles.other == ABSENT).all() else None,
+        unsigned=_unsigned(gwas, has_alleles),
+        steps=(
+            *gwas.steps,
+            Step(f"No LD score in {scores.source}", len(frame) - found, found),
+            Step("Several variants for one LD score", found - len(own), len(own)),
+        ),
+        notes=(*gwas.notes, *matches.notes),
+    )
+
+
+def _unsigned(gwas: Sumstats, has_alleles: bool) -> str:
+    try:
+        require_signs(gwas)
+    except InputError as error:
+        return str(error)
+    if has_alleles or gwas.aligned:
+        return ""
+    return (
+        f"{gwas.source} has no allele columns, so the sign of a correlation cannot be known. Name them with `columns`, "
+        "or set `aligned: true` for each trait if their z already count the same alleles."
+    )
+
+
+def shared_rows(first: AlignedTrait, second: AlignedTrait) -> tuple[Mask, tuple[Step, ...]]:
+    """The LD scores at which the two traits' z can be multiplied, and what removed the first trait's others."""
+    if problem := first.unsigned or second.unsigned:
+        raise InputError(problem)
+    stages = {"Missing from the other trait": first.present & second.present}
+    if first.kind is not None and second.kind is not None:
+        stages["Indel or strand-ambiguous"] = (first.kind > 0) & (second.kind > 0)
+        agree = (first.kind & second.kind) > 0
+        if first.lone_allele is not None and second.lone_allele is not None:
+            agree &= first.lone_allele + second.lone_allele != 3  # A against T may be a swap or the other strand.
+        stages["Alleles differ between the traits"] = agree
+    elif first.kind is not None or second.kind is not None:
+        raise InputError(
+            f"Only one of {first.source} and {second.source} names its alleles, so the two cannot be aligned. "
+            "A trait without alleles can be paired only with another that is declared `aligned` and has none."
+        )
+    steps, count = [], int(np.count_nonzero(first.present))
+    for reason, used in stages.items():  # Each stage lies within the one before.
+        before, count = count, int(np.count_nonzero(used))
+        steps.append(Step(reason, before - count, count))
+    if (
+        first.frequency is not None
+        and second.frequency is not None
+        and not (first.minor_frequency or second.minor_frequency)
+    ):
+        some = slice(None, None, max(1, count // 2000))
+        share = opposed_share(first.frequency[some][used[some]], second.frequency[some][used[some]])
+        refuse_reversed(share, first.source, second.source)
+    return used, tuple(steps)

@@ -1,0 +1,81 @@
+"""Prose, tables and findings in a notebook. Users' text stays text."""
+
+import html
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from textwrap import dedent
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+
+from ldlib.tables import Step, Sumstats
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One statement of a report, in Markdown."""
+
+    topic: str
+    text: str
+    caution: bool = False
+
+
+def say(markdown: str) -> None:
+    display({"text/markdown": dedent(markdown).strip()}, raw=True)  # type: ignore[no-untyped-call]
+
+
+def escape(text: object) -> str:
+    """A user's text for Markdown. A dollar gets an element of its own, where MathJax cannot pair it with another."""
+    entities = re.sub(r"[^\w ,.]|_", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split()))
+    return entities.replace("&#36;", "<span>&#36;</span>")
+
+
+def show_findings(findings: Iterable[Finding]) -> None:
+    if paragraphs := [f"{'> ' * it.caution}**{it.topic}.** {it.text}" for it in findings]:
+        say("\n\n".join(paragraphs))
+
+
+def show_table(
+    table: pd.DataFrame, *, formats: Mapping[str, str | Callable[[Any], str]] | None = None, caption: str = ""
+) -> None:
+    """Every row, with numbers to four digits unless `formats` gives a column a format string or a function."""
+    table = table.reset_index(drop=not any(table.index.names))
+    chosen = [(formats or {}).get(name) for name in table.columns]
+    sides = [' style="text-align:right"' if kind.kind in "iuf" else ' style="text-align:left"' for kind in table.dtypes]
+
+    def row(tag: str, texts: Iterable[str]) -> str:
+        cells = (f"<{tag}{side}>{html.escape(text)}</{tag}>" for side, text in zip(sides, texts, strict=True))
+        return f"<tr>{''.join(cells)}</tr>\n"
+
+    title = f"<caption>{html.escape(caption)}</caption>" if caption else ""
+    head = row("th", map(str, table.columns))
+    body = "".join(row("td", map(_cell, values, chosen)) for values in table.itertuples(index=False))
+    markup = f'<table class="mathjax_ignore">{title}<thead>{head}</thead><tbody>{body}</tbody></table>'
+    display({"text/html": markup}, raw=True)  # type: ignore[no-untyped-call]
+
+
+def _cell(value: Any, form: str | Callable[[Any], str] | None) -> str:
+    if pd.isna(value) is True:
+        return "–"
+    if form:
+        return form.format(value) if isinstance(form, str) else form(value)
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_float(value) and abs(value) < 1000:
+        return f"{value + 0.0:.4g}"
+    return f"{value:,.0f}" if pd.api.types.is_number(value) else str(value)
+
+
+def reading_table(studies: Mapping[str, Sumstats]) -> pd.DataFrame:
+    """How each file was read."""
+    return pd.DataFrame([{"Trait": name, "File": gwas.source, **gwas.reading} for name, gwas in studies.items()])
+
+
+def steps_table(steps: Mapping[str, Iterable[Step]] | Iterable[Step]) -> pd.DataFrame:
+    """What each step removed: from one table, or from several by name."""
+    named = steps if isinstance(steps, Mapping) else {"": steps}
+    rows = [(name, step.reason, step.removed, step.remaining) for name, taken in named.items() for step in taken]
+    table = pd.DataFrame(rows, columns=["Trait", "Step", "Removed", "Remaining"])
+    return table if isinstance(steps, Mapping) else table.drop(columns="Trait")
