@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import polars as pl
 
@@ -38,12 +38,17 @@ SUMSTATS_SCHEMA = pl.Schema(
 
 def clean_chromosome(name: pl.Expr) -> pl.Expr:
     """A chromosome's name as every table holds it: upper case, without `chr`."""
-    return name.cast(pl.String).str.to_uppercase().str.strip_prefix("CHR")
+    return name.cast(pl.String).str.to_uppercase().str.strip_prefix("CHR").str.strip_suffix(".0")
 
 
 def chromosome_key(name: pl.Expr) -> pl.Expr:
     """What clean chromosome names are compared by, since files write X as `X` or `23`."""
     return name.cast(pl.String).replace({"X": "23", "Y": "24"})
+
+
+def without(rows: pl.LazyFrame, dropped: pl.Series) -> pl.LazyFrame:
+    """The other rows, not yet copied."""
+    return rows.filter(pl.lit(~dropped))
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,20 @@ class Variants(Displayed):
         return replace(self, frame=frame, steps=(*self.steps, step))
 
 
+class _Deferred:
+    """A frame that may be given as a query, and is then built on first use."""
+
+    def __set__(self, gwas: Sumstats, rows: pl.DataFrame | pl.LazyFrame) -> None:
+        vars(gwas)["_rows"] = rows
+
+    def __get__(self, gwas: Sumstats | None, owner: type) -> pl.DataFrame:
+        if gwas is None:
+            raise AttributeError  # tells dataclass that the field has no default
+        if isinstance(rows := vars(gwas)["_rows"], pl.LazyFrame):
+            rows = vars(gwas)["_rows"] = rows.collect()
+        return cast("pl.DataFrame", rows)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sumstats(Variants):
     """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
@@ -113,10 +132,17 @@ class Sumstats(Variants):
     `variant` and `z` are never missing, and alleles are upper case.
     """
 
+    frame: _Deferred = _Deferred()  # type: ignore[assignment]  # noqa: RUF009
     reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele
     build: str | None = None  # "GRCh37" or "GRCh38", where known
+    case_fraction: float | None = None  # the share of cases in `n`
+
+    @property
+    def rows(self) -> pl.LazyFrame:
+        """The frame as a query, so that a large GWAS can be filtered and written without a second copy."""
+        return cast("pl.LazyFrame", vars(self)["_rows"].lazy())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
