@@ -115,7 +115,8 @@ def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int, size: fl
 
     squares = x**2 / diagonal
     singles = (squares - math.log1p(W)) / 2
-    found = [(np.empty((1, 0), dtype=np.intp), np.zeros(1)), (np.arange(m)[:, None], singles)]
+    found: list[tuple[Indices, Floats]] = [(np.empty((1, 0), dtype=np.intp), np.zeros(1))]
+    found.append((np.arange(m)[:, None], singles))
     if min(max_causal, m) >= 2:
         i, j = np.triu_indices(m, 1)
         residuals, variances = x - R * x[:, None] / diagonal, diagonal - R**2 / diagonal  # [i, j] is j's, given i

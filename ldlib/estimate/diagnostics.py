@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,7 +45,8 @@ class Diagnostics(Displayed):
         """The same results, for variants at these positions in a longer list."""
         columns = np.full((len(PER_VARIANT), count), np.nan)
         columns[:, positions] = [getattr(self, name) for name in PER_VARIANT]
-        return replace(self, flipped=positions[self.flipped], **dict(zip(PER_VARIANT, columns, strict=True)))
+        z, expected, difference, ratio = columns
+        return Diagnostics(self.mismatch, positions[self.flipped], z, expected, difference, ratio, self.n_spread)
 
 
 def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
@@ -104,6 +105,8 @@ def conditional_z(z: ArrayLike, ld: LD, *, given: ArrayLike) -> Floats:
 
 def scores(z: ArrayLike, ld: LD, n: ArrayLike) -> tuple[Floats, Floats, Mask]:
     """Checked input: each t statistic as sqrt(n - 1) times its correlation, each n, and which variants are usable."""
+    if not isinstance(ld, LD):
+        raise InputError("ld must be an LD. Make one with LD.from_genotypes or LD.from_matrix.")
     z = ld.per_variant(z, "z")
     usable = ld.varies & ~np.isnan(z)
     if not usable.any():

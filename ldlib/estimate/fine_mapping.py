@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 MOST_EFFECTS = 100
 MOST_CHECKED = 2000  # the rank of LD beyond which only a window of the locus is diagnosed, as that takes cubic time
-HOPELESS_MISMATCH = 0.5
+LEAST_AXIS, MOST_AXES = 0.3, 200  # the smallest eigenvalue of an axis along which residuals are watched, and how many
+HOPELESS_MISMATCH = 0.5  # with many flips, this much mismatch means that the alleles are not aligned
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,8 @@ def fine_map(
     `effective_panel_size`, best estimated on a whole chromosome, replaces the estimate from this locus's frequencies.
     """
     _check_options(effects, coverage, purity, effective_panel_size)
-    z = ld.per_variant(z, "z")
     x, sizes, usable = scores(z, ld, n)
+    z = ld.per_variant(z, "z")
     gwas_frequency = ld.per_variant(np.full(len(z), np.nan) if frequency is None else frequency, "frequency")
     weights = ld.per_variant(np.ones(len(z)) if prior_weights is None else prior_weights, "prior_weights")
     if not (weights >= 0).all() or not weights[usable].any():
@@ -181,7 +182,7 @@ def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list
     checked = ld.subset(kept)
     checks = diagnose(z[kept], checked, n=sizes[kept]).placed(kept, len(z))
     d, U = checked.spectrum
-    count = min(np.count_nonzero(d > 0.3), 200)
+    count = min(int((d > LEAST_AXIS).sum()), MOST_AXES)
     axes = np.zeros((count, len(z)), dtype=np.float32)
     axes[:, kept] = U[::-1][:count] / np.sqrt(d[::-1][:count, None])
     return checks, axes

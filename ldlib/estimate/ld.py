@@ -220,10 +220,10 @@ def _looks_unsigned(R: Floats) -> bool:
     """Whether a matrix with no negative entry has lost its signs.
 
     Measured correlations near zero fall on both sides of it. A textbook matrix, such as r^|j-k|, may be all
-    positive, but it only repeats the values of a few rows.
+    positive, but unlike a measured one it stays semi-definite when a root is taken of each entry.
     """
     weak_pairs = np.count_nonzero((R > 0) & (R < 0.1)) // 2
-    return bool(weak_pairs >= 10 and not np.isin(R, [0, *R[0], *R[-1]]).all())
+    return bool(weak_pairs >= 10 and np.linalg.eigvalsh(R ** (1 / 8))[0] < -HARMLESS_EIGENVALUE)
 
 
 def _semi_definite(R: Floats) -> tuple[Floats, bool, tuple[str, ...]]:

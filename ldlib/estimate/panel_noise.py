@@ -18,8 +18,9 @@ from ldlib.results import Floats
 
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
 PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
-RESIDUAL_SHARE = 0.7  # of the inflation seen along the main axes of LD, the part that reaches a single variant
-CHANCE = 1  # standard errors of that inflation put down to chance
+AXIS_SHARE = 0.72  # along the main axes of LD, residuals have variance about 1 + this x b'Rb / B
+CHANCE = 1.5  # standard errors of that inflation put down to chance
+WEAKEST_SIGNAL = 30  # z^2 at genome-wide significance: residuals are not blamed on a smaller b'Rb
 MATCHED_VARIANTS = 400  # the strongest variants, whose frequencies the reweighted panel should match
 FOREIGN_SIZE = 20  # below this effective size, frequencies describe another ancestry and cannot guide reweighting
 
@@ -36,12 +37,14 @@ class PanelNoise:
         """The effective size that the residuals show, after effects with b'Rb = `explained`; infinite if none.
 
         Along each axis the residual should be standard normal. A signal not yet fitted adds its z^2 only once to
-        their sum of squares, whereas wrong LD inflates every term. One standard error is put down to chance.
+        their sum of squares, whereas wrong LD inflates every term.
         """
         if not len(self.axes):
             return math.inf
-        excess = float(np.mean((self.axes @ residuals) ** 2)) - 1 - CHANCE * math.sqrt(2 / len(self.axes))
-        return self.share * max(explained, 30) / (RESIDUAL_SHARE * excess) if excess > 0 else math.inf
+        excess = (
+            float(np.mean((self.axes @ residuals.astype(np.float32)) ** 2)) - 1 - CHANCE * math.sqrt(2 / len(self.axes))
+        )
+        return AXIS_SHARE * max(explained, WEAKEST_SIGNAL) / excess if excess > 0 else math.inf
 
 
 def panel_variance(fitted: Floats, explained: Floats | float, size: float, share: float = PLAIN_SHARE) -> Floats:
@@ -65,7 +68,7 @@ def panel_size_from_frequencies(
     if z is not None:
         trend = np.nan_to_num(np.asarray(z, dtype=float)[known])
         gaps = gaps - trend * (trend @ gaps) / max(trend @ trend, 1)
-    return float(1 / max(np.mean(gaps**2), 1 / panel_size + 1 / n))
+    return 1 / max(float(np.mean(gaps**2)), 1 / panel_size + 1 / n)
 
 
 def reweight(ld: LD, frequency: Floats, z: Floats) -> LD:

@@ -57,10 +57,10 @@ class Model:
     coverage: float
     purity: float
 
-    def fit(self, start: Fit) -> Fit:
+    def fit(self, start: Fit, sweeps: int = MOST_SWEEPS) -> Fit:
         """Update each effect in turn on what the others leave unexplained, until nothing changes."""
         fit = start
-        for sweep in range(MOST_SWEEPS):
+        for sweep in range(sweeps):
             previous, fit = fit, self._sweep(fit)
             if self.noise:  # the bound need not rise when the noise depends on the fit, so watch the fit itself
                 change = np.abs(sum(e.alpha for e in fit.effects) - sum(e.alpha for e in previous.effects)).max()
@@ -77,14 +77,14 @@ class Model:
             prior = self.prior.copy()
             prior[members] = 0
             if prior.any():
-                rival = self.fit(replace(self, prior=prior / prior.sum()).fit(empty))
+                rival = self.fit(replace(self, prior=prior / prior.sum()).fit(empty, sweeps=3))
                 if rival.converged and rival.objective > fit.objective + 0.5 and not self.stacked(rival):
                     return self.refine(rival)
         return fit
 
     def credible_sets(self, fit: Fit) -> dict[Effect, Indices]:
         """For each effect, the fewest variants that reach the coverage, if they are all in LD. Strongest first."""
-        sets = {}
+        sets: dict[Effect, Indices] = {}
         for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
             order = np.argsort(-effect.alpha, kind="stable")
             members = order[: np.searchsorted(effect.alpha[order].cumsum(), self.coverage) + 1]
