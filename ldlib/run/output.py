@@ -12,7 +12,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from ldlib.read.datasets import _download_folder as download_folder
+from ldlib.read.datasets import download_folder
 from ldlib.run.record import as_json, checksum, new_record, public_path, write_record
 from ldlib.shipped import shipped_folder
 from ldlib.show.style import display_figure

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ldlib.read.datasets import _download_folder as download_folder
+from ldlib.read.datasets import download_folder
 from ldlib.run.execute import execute, stop_if_asked, write_notebook
 from ldlib.run.folder import check_folder, files_in, publish
 from ldlib.run.jobs import Job, parameters_of, shipped_notebooks
