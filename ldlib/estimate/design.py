@@ -47,7 +47,7 @@ class Study:
             raise InputError(
                 f"{gwas.source} has a prevalence but no share of cases. Give cases and controls, or n_effective."
             )
-        unsized = ~(self.n > 0) & ~np.isnan(self.trait.z)
+        unsized = ~(self.n > 0) & self.trait.present
         self.filters = [("no sample size", ~unsized)] if unsized.any() else []
 
     def squares(self, blocks: Blocks) -> Squares:
@@ -83,7 +83,7 @@ class Design:
     def select(self, *studies: Study) -> tuple[Indices, tuple[Step, ...]]:
         """The rows of the LD scores that a regression of one trait or two uses, and what removed the others."""
         traits = [study.trait for study in studies]
-        used, earlier = shared_rows(*traits) if len(traits) == 2 else (~np.isnan(traits[0].z), traits[0].steps)
+        used, earlier = shared_rows(*traits) if len(traits) == 2 else (traits[0].present, traits[0].steps)
         filters = [*(entry for study in studies for entry in study.filters), *self.filters]
         if self.chi2_max is not None:
             weak = np.logical_and.reduce([trait.z**2 < self.chi2_max for trait in traits])
