@@ -1,0 +1,85 @@
+"""GWAS sources other than plain text, behind the interface of `TextTable`: data frames, Parquet and GWAS-VCF."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ldlib.errors import InputError
+from ldlib.read.layout import pick_study
+from ldlib.read.text import Numbers, TextTable
+
+_VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "SS"]
+
+
+class FrameTable:
+    """A Parquet file, or a pandas or polars data frame."""
+
+    preamble = ""
+
+    def __init__(self, data: Any) -> None:
+        self.source = data.name if isinstance(data, Path) else "The data frame"
+        try:
+            self._rows = pl.scan_parquet(data, glob=False) if isinstance(data, Path) else _lazy(data)
+            self.names = self._rows.collect_schema().names()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+            raise self._unreadable(error) from error
+
+    def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        converter, labels = Numbers(self.source), {name: self.names[columns[name]] for name in numbers}
+        rows = self._rows.select(pl.nth(i).alias(name) for name, i in columns.items())
+        try:
+            texts = [
+                name for name, kind in rows.collect_schema().items() if name not in numbers or not kind.is_numeric()
+            ]
+            for batch in rows.with_columns(pl.col(texts).cast(pl.String).str.strip_chars()).collect_batches():
+                yield converter.convert(batch, labels)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: BaseException) -> InputError:
+        return InputError(f"{self.source} cannot be read ({str(error).splitlines()[0]}). Make or download it again.")
+
+
+def _lazy(data: Any) -> pl.LazyFrame:
+    if isinstance(data, pl.DataFrame):
+        return data.lazy()
+    if not hasattr(data, "reset_index"):
+        raise ValueError(f"it is a {type(data).__name__}, not a path or a data frame")
+    data = data.reset_index(drop=data.index.name is None or data.index.name in data.columns)
+    return pl.from_pandas(data.astype({name: "string" for name in data if data[name].dtypes == "object"})).lazy()
+
+
+class VcfTable:
+    """One trait of a GWAS-VCF, with a column for each FORMAT key."""
+
+    def __init__(self, text: TextTable, study: str | None) -> None:
+        self.source, self.names, self._text = (
+            text.source,
+            ["CHROM", "POS", "ID", "REF", "ALT", "RSID", *_VCF_KEYS],
+            text,
+        )
+        if not re.search(r"(?i)ID=E[SZ]\b", text.preamble) and "##FORMAT" in text.preamble:
+            raise InputError(f"{self.source} is a VCF with no effect sizes (ES). Genotypes are given as the panel.")
+        study = pick_study(self.source, text.names[9:], study)
+        self._column = text.names.index(study, 9)
+        about = re.compile(rf'(?i)##(?!(sample|trait)=)|##\w+=<ID="?{re.escape(study)}"?[,>]')
+        self.preamble = "\n".join(filter(about.match, text.preamble.splitlines()))
+
+    def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        converter, labels = Numbers(self.source), {name: self.names[columns[name]] for name in numbers}
+        fixed = {"CHROM": 0, "POS": 1, "ID": 2, "REF": 3, "ALT": 4, "INFO": 7, "keys": 8, "values": self._column}
+        for batch in self._text.batches(fixed, ()):
+            cells = {key: pl.lit(None, pl.String) for key in _VCF_KEYS}
+            for keys in batch["keys"].unique().drop_nulls():  # the keys can differ from row to row
+                for place, key in enumerate(keys.upper().replace("NS", "SS").split(":")):
+                    if key in cells:
+                        value = pl.col("values").list.get(place, null_on_oob=True)
+                        cells[key] = pl.when(pl.col("keys") == keys).then(value).otherwise(cells[key])
+            batch = batch.with_columns(
+                pl.col("values").str.split(":"), RSID=pl.col("INFO").str.extract(r"(?i)\bRSID=(\w+)")
+            )
+            batch = batch.with_columns(**cells).select(**{name: self.names[i] for name, i in columns.items()})
+            yield converter.convert(batch, labels)

@@ -1,0 +1,256 @@
+"""Read GWAS summary statistics in any known format, and write them for ldsc."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from itertools import chain
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from isal import igzip
+
+from ldlib.errors import InputError
+from ldlib.read.datasets import locate, named
+from ldlib.read.formats import PLAIN
+from ldlib.read.identity import counts_other_allele, duplicates, identify, tidy
+from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
+from ldlib.read.sample_size import SampleSize
+from ldlib.read.sources import FrameTable, VcfTable
+from ldlib.read.statistic import Statistic
+from ldlib.read.text import TextTable, simple
+from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, without
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TEXTS = ("variant", "second_id", "chrom", "test", *P_VALUES)
+Selection = tuple[str, Callable[[pl.DataFrame], pl.Series]]  # why the other rows go, and which rows of a batch stay
+
+
+def read_sumstats(
+    source: str | os.PathLike[str] | pd.DataFrame | pl.DataFrame,
+    *,
+    n: float | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    keep: Iterable[str] | None = None,
+    study: str | None = None,
+    aligned: bool = False,
+    increasing: bool = False,
+) -> Sumstats:
+    """Read a GWAS from a file, a named data set or a data frame. Nothing is filtered on quality.
+
+    n: the number of people, in place of any N in the file.
+    columns: our names mapped to the file's, as in {"z": "Z.x"}. None sets a column aside.
+    keep: the variant ids to read. The rest never fill memory.
+    study: which trait or ancestry to read from a file that holds several.
+    aligned, increasing: declarations about the signs; see `Sumstats`.
+    """
+    selections = [] if keep is None else [("Not among the variants asked for", among(keep))]
+    return read_selected(source, selections, n=n, columns=columns, study=study, aligned=aligned, increasing=increasing)
+
+
+def among(ids: Iterable[str]) -> Callable[[pl.DataFrame], pl.Series]:
+    """A test of which rows have one of these ids."""
+    if isinstance(ids, str | os.PathLike):
+        raise InputError(f"`keep` is a list of variant ids, not one text or a path such as {ids!r}.")
+    wanted = (ids if isinstance(ids, pl.Series) else pl.Series(list(map(str, ids)), dtype=pl.String)).cast(pl.String)
+    # polars would rebuild its hash table for each batch, so search sorted hashes and confirm each hit.
+    hashes = wanted.hash().to_numpy()
+    order = np.argsort(hashes)
+    hashes, wanted = hashes[order], wanted.gather(order)
+
+    def test(batch: pl.DataFrame) -> pl.Series:
+        if not len(wanted):
+            return pl.repeat(False, batch.height, eager=True)
+        found = batch["variant"].hash().to_numpy()
+        order, places = np.argsort(found), np.empty(batch.height, int)
+        places[order] = np.searchsorted(hashes, found[order]).clip(max=len(hashes) - 1)
+        return batch["variant"] == wanted.gather(places)
+
+    return test
+
+
+def positive(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1e10:
+        raise InputError(f"`{name}` must be a positive number, not {value!r}.")
+    return float(value)
+
+
+def read_selected(
+    source: Any,
+    selections: Iterable[Selection],
+    *,
+    n: float | None,
+    columns: Mapping[str, str | None] | None,
+    study: str | None,
+    aligned: bool,
+    increasing: bool,
+) -> Sumstats:
+    """`read_sumstats` with any tests of which rows to keep."""
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f'`columns` maps our names to the file\'s, as in {{"z": "Z.x"}}. It cannot be {columns!r}.')
+    options = data_set.options if (data_set := named(source)) else {}
+    n, chosen = options.get("n") if n is None else positive("n", n), {**options.get("columns", {}), **(columns or {})}
+    path = locate(source) if isinstance(source, str | os.PathLike) else None
+    table = _open(path, KNOWN | {simple(str(name)) for name in chosen.values()}, study) if path else FrameTable(source)
+    layout = find_layout(table.source, table.names, chosen, None if isinstance(table, VcfTable) else study)
+    numbers = [role for role in layout.columns if role not in _TEXTS and not role.endswith("_allele")]
+    batches = table.batches(layout.columns, numbers)
+    if (first := next(batches, None)) is None or first.is_empty():
+        raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
+
+    kind = pl.Categorical(pl.Categories.random())  # alleles and chromosomes take a quarter of the memory this way
+    additive = _additive(first, layout, kind)
+    sample = first.filter(additive(first)) if additive else first
+    sample = sample.gather_every(sample.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
+    statistic, size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble)
+    sizes = {"n": size.n, "n_effective": size.n_effective} if n is None else {}
+    values = {name: value for name, value in (sizes | _frequency_and_info(layout, sample)).items() if value is not None}
+    metadata = sidecar(path)
+    tests = [("A covariate or another test than the additive one", additive)] if additive else []
+    tests += [("No id or position", lambda batch: batch["variant"].is_not_null()), *selections]
+
+    parts, removed, total = [], Counter[str](), 0
+    for batch in chain([first], batches):
+        total += batch.height
+        batch = identify(batch, layout, kind)
+        for reason, test in tests:
+            batch = _filter(batch, test(batch), reason, removed)
+        batch = batch.with_columns(statistic.z(batch), **values)
+        batch = batch.select(name for name in (*list(SUMSTATS_SCHEMA)[:6], *values) if name in batch)
+        parts.append(_filter(batch, batch["z"].is_not_null(), "No usable effect or p", removed))
+    frame = pl.concat(parts, how="diagonal", rechunk=False)
+    if frame.is_empty() and not any(removed[reason] for reason, _ in selections):
+        raise InputError(f"{table.source}: none of its {total:,} rows has both an id and a usable effect or p.")
+    surplus = pl.Series(duplicates(frame, table.source))
+    removed["Duplicate of another row"] = int(surplus.sum())
+
+    rows = without(frame.lazy(), surplus) if surplus.any() else frame.lazy()
+    rows = rows.with_columns(
+        **{name: pl.lit(n if name == "n" else None) for name in SUMSTATS_SCHEMA if name not in frame}
+    )
+    rows = rows.select(*(pl.col(name).cast(dtype) for name, dtype in SUMSTATS_SCHEMA.items()), *{"maf"} & set(values))
+    if metadata.get("coordinate_system") == "0-based":
+        rows = rows.with_columns(pl.col("pos") + 1)
+    allele, assumption = _effect_allele(layout)
+    reading = {"Format": layout.format.name, "Effect allele": allele, "z": statistic.description}
+    reading["N"] = size.description if n is None else f"{n:,.0f} people, as given"
+    steps = [Step(reason, count, total := total - count) for reason, count in (+removed).items()]
+    return Sumstats(
+        frame=rows,
+        source=source if data_set else table.source,
+        files=(path,) if path else (),
+        notes=tuple(dict.fromkeys(assumption + statistic.notes + (size.notes if n is None else []))),
+        steps=tuple(steps),
+        reading=reading,
+        aligned=aligned or options.get("aligned", False),
+        increasing=increasing,
+        build=_build(f"{table.preamble} assembly={metadata.get('genome_assembly')}") or layout.format.build,
+        case_fraction=size.case_fraction,
+    )
+
+
+def _open(path: Path, known: set[str], study: str | None) -> TextTable | FrameTable | VcfTable:
+    if os.access(path, os.R_OK) and path.is_file():
+        with path.open("rb") as file:
+            if file.read(4) == b"PAR1":
+                return FrameTable(path)
+    text = TextTable(path, known)
+    is_vcf = [simple(name) for name in text.names[6:9]] == ["filter", "info", "format"] and len(text.names) > 9
+    return VcfTable(text, study) if is_vcf else text
+
+
+def _filter(batch: pl.DataFrame, stay: pl.Series, reason: str, removed: Counter[str]) -> pl.DataFrame:
+    count = batch.height - int(stay.sum())
+    removed[reason] += count
+    return batch.filter(stay) if count else batch
+
+
+def _additive(first: pl.DataFrame, layout: Layout, kind: pl.Categorical) -> Callable[[pl.DataFrame], pl.Series] | None:
+    """A test for the rows of the variant's own effect, in files that also have rows for covariates."""
+    tests = sorted(set(first["test"].drop_nulls().unique().str.to_uppercase())) if "test" in layout else []
+    if len(tests) > 1 and "ADD" not in tests:
+        raise InputError(f"{layout.source} has the tests {tests[:8]} but not ADD. Keep the rows of one test.")
+    wanted = "ADD" if "ADD" in tests else "".join(tests)
+    return (lambda batch: tidy(batch["test"], lambda text: text.str.to_uppercase(), kind) == wanted) if tests else None
+
+
+def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Expr]:
+    values = {"info": pl.when(pl.col("info").is_finite()).then("info")} if "info" in layout else {}
+    for role in [role for role in ("frequency", "maf") if role in layout][:1]:
+        valid = pl.col(role).is_between(0, 1)
+        if sample.select(valid.mean() < 0.5).item():
+            raise InputError(
+                f"{layout.source}: {layout[role]} is not between 0 and 1, so it is no frequency. "
+                f'Correct it, or set it aside with columns={{"{role}": None}}.'
+            )
+        share = pl.when(valid).then(role)
+        if role == "frequency":
+            values[role] = 1 - share if counts_other_allele(layout) else share
+        elif "minor_allele" in layout and ("effect_allele" in layout or layout.format.name == "Neale lab"):
+            is_minor = pl.col("minor_allele") == pl.col("effect_allele")
+            values["frequency"] = pl.when(is_minor).then(share).when(~is_minor).then(1 - share)
+        else:
+            values[role] = pl.min_horizontal(share, 1 - share)
+    return values
+
+
+def _effect_allele(layout: Layout) -> tuple[str, list[str]]:
+    """Where the effect allele is, and the assumption to state if the header does not settle that."""
+    if "effect_allele" not in layout:
+        return "The last allele in the variant's id" if layout.format.name == "Neale lab" else "None in the file", []
+    name = layout["effect_allele"]
+    bare = layout.format == PLAIN or layout.format.name == "LDSC .sumstats"
+    if bare and "effect_allele" not in layout.chosen and re.match("a1|allele1|alt", simple(name)):
+        return f"{name} (assumed)", [f"{name} was assumed to be the effect allele; the header does not say."]
+    return name, []
+
+
+def _build(text: str) -> str | None:
+    found = re.findall(r"(?i)(?:assembly|genomeReference|build)\W{1,3}(?:GRCh|hg|b)?(37|38|19)", text)
+    builds = {"GRCh38" if number == "38" else "GRCh37" for number in found}
+    return builds.pop() if len(builds) == 1 else None
+
+
+def sidecar(path: Path | None) -> dict[str, Any]:
+    """The metadata that GWAS-SSF keeps beside a file."""
+    if path is None or not (beside := path.with_name(f"{path.name}-meta.yaml")).is_file():
+        return {}
+    import yaml
+
+    try:
+        return dict(yaml.safe_load(beside.read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(f"{beside.name} is not valid GWAS-SSF metadata. Download it again, or remove it.") from error
+
+
+def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
+    """Write SNP, A1, A2, Z and N for ldsc, gzipped if the name ends in .gz. The file appears whole or not at all.
+
+    N is the effective N where the GWAS has one, and a further column, N_EFF, then says so.
+    """
+    path = Path(path).expanduser()
+    has = gwas.rows.select(pl.col("n", "n_effective").count()).collect().row(0, named=True)
+    if not any(has.values()):
+        raise InputError(f"{gwas.source} has no sample size, which ldsc needs. Read it with `n`.")
+    n = pl.col("n_effective" if has["n_effective"] else "n").round(3)
+    rows = gwas.rows.select(SNP="variant", A1="effect_allele", A2="other_allele", Z=pl.col("z").round(6), N=n)
+    rows = rows.with_columns(N_EFF="N") if has["n_effective"] else rows
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            packer = igzip.IGzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file)  # type: ignore[no-untyped-call]
+            with packer as stream:
+                rows.sink_csv(stream, separator="\t", null_value="NA")
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,256 @@
+"""Text tables as people save them: decompressed, with the header found, and parsed a block at a time."""
+
+import bz2
+import csv
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from io import BufferedReader
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from isal import igzip, isal_zlib
+
+from ldlib.errors import InputError
+
+MAX_LINE = 4 << 20  # bytes; also the size of a block
+MAX_COLUMNS = 10_000
+MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE"]
+COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
+_DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error)
+_BGZIP_END = b"\x1b\x00\x03" + bytes(9)
+
+
+def simple(name: str) -> str:
+    """What column names are compared by: `P-value`, `p.value` and `PValue` are the same."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _open(path: Path, stack: ExitStack) -> Any:
+    file = stack.enter_context(path.open("rb"))
+    start = file.peek(16)
+    if start.startswith(b"\x1f\x8b"):
+        if start[12:14] == b"BC":  # bgzip: a file cut between two blocks is still valid gzip
+            file.seek(-len(_BGZIP_END), 2)
+            if file.read() != _BGZIP_END:
+                raise EOFError("bgzip's end marker is missing")
+            file.seek(0)
+        return igzip.IGzipFile(fileobj=file)  # type: ignore[no-untyped-call]
+    if start.startswith(b"BZh"):
+        return bz2.BZ2File(file)
+    if start.startswith(b"\xfd7zXZ"):
+        return lzma.LZMAFile(file)
+    if start.startswith(b"\x28\xb5\x2f\xfd"):
+        import pyarrow
+
+        return BufferedReader(pyarrow.CompressedInputStream(file, "zstd"))
+    if start.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(file)
+        members = [name for name in archive.namelist() if not re.search(r"(?i)/$|__MACOSX|read_?me|\.DS_Store", name)]
+        if len(members) != 1:
+            held = "is an Excel workbook" if "xl/workbook.xml" in members else f"holds {members[:5]}"
+            raise InputError(f"{path.name} {held}. Save the one table that you want as a text file.")
+        member = archive.open(members[0])
+        return igzip.IGzipFile(fileobj=member) if members[0].endswith("gz") else member  # type: ignore[no-untyped-call]
+    return file
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """A file's text in blocks of whole lines. The next block is inflated while the caller works on this one."""
+
+    def read() -> bytes:
+        block: bytes = stream.read(MAX_LINE) + stream.readline(MAX_LINE)
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if len(block) - block.rfind(b"\n", 0, -1) > MAX_LINE + 2:
+            raise InputError(f"{path.name} has a line longer than the limit of {MAX_LINE >> 20} MiB. Is it a table?")
+        return block
+
+    try:
+        with ExitStack() as stack:
+            stream = _open(path, stack)
+            inflater = stack.enter_context(ThreadPoolExecutor(1))
+            block = read().removeprefix(b"\xef\xbb\xbf")
+            if not block or block.isspace():
+                raise InputError(f"{path.name} is empty. Download or export it again.")
+            if re.match(rb"(?i)\s*<(!doctype|html|head|\?xml)", block):
+                raise InputError(f"{path.name} is a web page, not data. Download it again from the file's own link.")
+            if b"\0" in block[:1024]:
+                raise InputError(f"{path.name} is not UTF-8 text. Unpack it, or save it as UTF-8.")
+            while block:
+                following = inflater.submit(read)
+                yield block
+                block = following.result()
+    except InputError:
+        raise
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path.name} is damaged or cut short ({error}). Download it again.") from error
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    try:
+        return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        return []
+
+
+def _trim(fields: list[str]) -> list[str]:
+    return fields[: max((i + 1 for i, field in enumerate(fields) if field), default=0)]
+
+
+class TextTable:
+    """A table whose header is the early line with the most `known` names. Its batches can be read once."""
+
+    def __init__(self, path: Path, known: Collection[str]) -> None:
+        self.source, self._blocks = path.name, blocks(path)
+        first = next(self._blocks)
+        lines = list(islice(re.finditer(rb"(?m)^(?!##)[ \t,;]*[^\s,;].*\n?", first), 200))
+        texts = [line[0].decode(errors="replace").rstrip("\n") for line in lines]
+
+        def recognised(line: str, separator: str) -> int:
+            return len({simple(name) for name in line.split(separator.strip(" ") or None, 200)[:200]} & set(known))
+
+        scores = [max(recognised(text, mark) for mark in "\t,; " if mark == " " or mark in text) for text in texts]
+        if not scores:
+            raise InputError(f"{self.source} holds no table. Download or export it again.")
+        at = scores.index(max(scores)) if max(scores) > 1 else 0
+        self._header, below = texts[at], texts[at + 1 : at + 9]
+
+        def suits(separator: str) -> tuple[bool, int]:
+            width, rows = len(_trim(_split(self._header, separator))), [_split(text, separator) for text in below]
+            fits = width > 1 and any(len(_trim(row)) - 1 <= width <= len(row) for row in rows)
+            return fits, recognised(self._header, separator)
+
+        self._separator = max("\t,;| ", key=suits)
+        self.names = _trim(_split(self._header, self._separator))
+        if len(self.names) > MAX_COLUMNS:
+            raise InputError(f"{self.source} has more than the limit of {MAX_COLUMNS:,} columns. Cut it down.")
+        rows = [_trim(_split(text, self._separator)) for text in below]
+        if len({row[0] for row in rows if len(row) == len(self.names) + 1 and row[0].isdigit()}) == len(rows) > 1:
+            self.names.insert(0, "")  # R leaves its column of row numbers unnamed
+        self.preamble = first[: lines[at].start()].decode(errors="replace")
+        self._first, self._line = first[lines[at].end() :], self.preamble.count("\n") + 2
+        self._numbers, self._missing = Numbers(self.source), set[str]()
+
+    def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        """The columns at the given indices under new names: Float64 for those in `numbers`, otherwise text."""
+        for block in filter(None, chain([self._first], self._blocks)):
+            block, separator = self._regular(block)
+            try:
+                if block:
+                    yield self._parse(block, separator, columns, numbers)
+            except pl.exceptions.PolarsError as error:
+                raise InputError(f"{self.source} has a quotation mark that is never closed. Remove it.") from error
+
+    def _parse(
+        self, block: bytes, separator: str, columns: Mapping[str, int], numbers: Collection[str]
+    ) -> pl.DataFrame:
+        def parse(floats: Collection[int], missing: Collection[str]) -> pl.DataFrame:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=separator,
+                schema={str(i): pl.Float64 if i in floats else pl.String for i in range(len(self.names))},
+                columns=sorted(set(columns.values())),
+                null_values=list(missing) or None,
+                quote_char='"' if b'"' in block else None,
+                encoding="utf8-lossy",
+            )
+            frame = pl.DataFrame({name: frame[str(i)] for name, i in columns.items()})
+            padded = separator != " " and b" " in block
+            return frame.with_columns(pl.col(pl.String).str.strip_chars(' "')) if padded else frame
+
+        if not self._numbers.decimal_comma:
+            try:
+                return parse({columns[name] for name in numbers}, self._missing)
+            except pl.exceptions.ComputeError:
+                pass
+        # Each spelling of "missing" slows the parser, so it is told only of those that this file uses.
+        frame = parse((), ())
+        for name in numbers:
+            self._missing |= set(frame[name].filter(frame[name].str.contains(r"^(#?NA|\.)$")).unique())
+        return self._numbers.convert(frame, {name: self.names[columns[name]] for name in numbers})
+
+    def _regular(self, block: bytes) -> tuple[bytes, str]:
+        """A block in which every line has as many fields as the header, and the separator between them."""
+        separator, width, first_line = self._separator, len(self.names), self._line
+        ended = block.endswith(b"\n")
+        block = block if ended else block + b"\n"
+        if separator == " " and b" " not in block:
+            separator = "\t"
+        widths = _widths(block, separator)
+        self._line += len(widths)
+        if separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block):
+            block = _squeeze(block)
+            widths = _widths(block, separator)
+        if (widths == width).all() and self._header.encode() not in block:
+            return block, separator
+        lines = block.split(b"\n")[:-1]
+        for i in np.flatnonzero((widths != width) | np.array([line == self._header.encode() for line in lines])):
+            text = lines[i].decode(errors="replace")
+            fields = _split(text, separator) if text.strip() else []
+            used = _trim(fields)
+            if not used or text.startswith(("#", "```")) or used == self.names:
+                lines[i] = b""
+            elif len(used) <= width <= len(fields) or (len(fields) == 1 and (ended or i + 1 < len(lines))):
+                cells = (fields + [""] * width)[:width]  # ldsc writes an id alone for a variant that it lacks
+                lines[i] = separator.join('"' + cell.replace('"', '""') + '"' for cell in cells).encode()
+            else:
+                raise InputError(
+                    f"{self.source}: line {first_line + i} has {len(fields)} fields, but the header has {width}. "
+                    "If the file was cut short, download it again; otherwise mend that line."
+                )
+        return b"".join(line + b"\n" for line in lines if line), separator
+
+
+def _widths(block: bytes, separator: str) -> Any:
+    """The number of fields in each line, taking no notice of quotes."""
+    text = np.frombuffer(block, np.uint8)
+    starts = np.r_[0, np.flatnonzero(text == ord("\n"))[:-1] + 1]
+    return np.add.reduceat((text == ord(separator)).view(np.uint8), starts, dtype=np.uint16).astype(int) + 1
+
+
+def _squeeze(block: bytes) -> bytes:
+    """Padded columns with one space between them."""
+    text = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+    surplus = (text == ord(" ")) & np.r_[text[1:] <= ord(" "), True]
+    return text[~surplus].tobytes().replace(b"\n ", b"\n").removeprefix(b" ")
+
+
+class Numbers:
+    """Turns columns of text into numbers, remembering whether their file writes decimal commas."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.decimal_comma = source, False
+
+    def convert(self, frame: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
+        texts = [frame[name].str.strip_chars() for name in labels if frame[name].dtype == pl.String]
+        self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in texts if text.name not in COUNTS)
+        thousands = r"[.\s']" if self.decimal_comma else r"[,\s']"
+        for text in texts:
+            number = text.cast(pl.Float64, strict=False)
+            if self.decimal_comma or (text.name in COUNTS and number.null_count() > text.null_count()):
+                grouped = text.str.contains(rf"^[1-9]\d{{0,2}}({thousands}\d{{3}})+([.,]\d*)?$") & (text.name in COUNTS)
+                plain = text.str.replace_all(thousands, "").zip_with(grouped, text)
+                if self.decimal_comma:
+                    plain = plain.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+                number = plain.cast(pl.Float64, strict=False)
+            unread = text.filter(number.is_null()).drop_nulls()
+            if len(unread := unread.filter(~unread.str.to_uppercase().is_in(MISSING))):
+                rule = " (the file has decimal commas)" if self.decimal_comma else ""
+                raise InputError(
+                    f"{self.source}: column {labels[text.name]} holds {unread[0][:40]!r}, which is not a number{rule}. "
+                    "Correct it, or write NA."
+                )
+            frame = frame.with_columns(number)
+        return frame.cast(dict.fromkeys(labels, pl.Float64))
