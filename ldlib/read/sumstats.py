@@ -19,7 +19,7 @@ from isal import igzip
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
-from ldlib.read.identity import counts_other_allele, duplicates, identify, tidy
+from ldlib.read.identity import counts_other_allele, duplicates, identify
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
@@ -107,7 +107,7 @@ def read_selected(
         raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
 
     kind = pl.Categorical(pl.Categories.random())  # alleles and chromosomes take a quarter of the memory this way
-    additive = _additive(first, layout, kind)
+    additive = _additive(first, layout)
     sample = first.filter(additive(first)) if additive else first
     sample = sample.gather_every(sample.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
     statistic, size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble)
@@ -173,13 +173,13 @@ def _filter(batch: pl.DataFrame, stay: pl.Series, reason: str, removed: Counter[
     return batch.filter(stay) if count else batch
 
 
-def _additive(first: pl.DataFrame, layout: Layout, kind: pl.Categorical) -> Callable[[pl.DataFrame], pl.Series] | None:
+def _additive(first: pl.DataFrame, layout: Layout) -> Callable[[pl.DataFrame], pl.Series] | None:
     """A test for the rows of the variant's own effect, in files that also have rows for covariates."""
     tests = sorted(set(first["test"].drop_nulls().unique().str.to_uppercase())) if "test" in layout else []
     if len(tests) > 1 and "ADD" not in tests:
         raise InputError(f"{layout.source} has the tests {tests[:8]} but not ADD. Keep the rows of one test.")
     wanted = "ADD" if "ADD" in tests else "".join(tests)
-    return (lambda batch: tidy(batch["test"], lambda text: text.str.to_uppercase(), kind) == wanted) if tests else None
+    return (lambda batch: batch["test"].str.to_uppercase() == wanted) if tests else None
 
 
 def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Expr]:

@@ -120,7 +120,11 @@ class TextTable:
         def recognised(line: str, separator: str) -> int:
             return len({simple(name) for name in line.split(separator.strip(" ") or None, 200)[:200]} & set(known))
 
-        scores = [max(recognised(text, mark) for mark in "\t,; " if mark == " " or mark in text) for text in texts]
+        scores: list[int] = []
+        for text in texts:
+            scores.append(max(recognised(text, mark) for mark in "\t,;| " if mark == " " or mark in text))
+            if max(scores) > 2 and scores[-3:] == [0, 0, 0] and re.search(r"\d[.,]\d", text):
+                break  # well into the rows
         if not scores:
             raise InputError(f"{self.source} holds no table. Download or export it again.")
         at = scores.index(max(scores)) if max(scores) > 1 else 0
@@ -254,3 +258,16 @@ class Numbers:
                 )
             frame = frame.with_columns(number)
         return frame.cast(dict.fromkeys(labels, pl.Float64))
+
+
+def read_table(path: Path, *, columns: Mapping[str, str], numbers: Collection[str] = ()) -> pl.DataFrame:
+    """Those of `columns` that a file has. Each maps our name to the file's possible names, separated by spaces."""
+    synonyms = {name: [simple(word) for word in words.split()] for name, words in columns.items()}
+    table = TextTable(path, set(chain(*synonyms.values())))
+    header = [simple(name) for name in table.names]
+    found = {name: header.index(word) for name, words in synonyms.items() for word in words[::-1] if word in header}
+    if not found:
+        raise InputError(f"{path.name} has none of the columns {', '.join(columns)}. It begins {table.names[:8]}.")
+    if not (batches := list(table.batches(found, [name for name in numbers if name in found]))):
+        raise InputError(f"{path.name} has a header but no rows. Download or export it again.")
+    return pl.concat(batches).filter(pl.any_horizontal(pl.all().is_not_null()))
