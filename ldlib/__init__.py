@@ -12,7 +12,7 @@ _MODULES = {
     "errors": ["InputError"],
     "tables": ["LDMatrix", "LDScores", "Panel", "Region", "Sumstats"],
     "executor": ["Executor"],
-    "read.sumstats": ["read_sumstats"],
+    "read.sumstats": ["read_sumstats", "write_sumstats"],
     "read.panels": ["read_panel"],
     "read.ld_matrix": ["read_ld_matrix"],
     "read.blocks": ["read_blocks"],
@@ -25,7 +25,12 @@ _MODULES = {
     "estimate.diagnostics": ["conditional_z", "diagnose"],
     "estimate.configurations": ["enumerate_configurations"],
     "estimate.correlation": ["genetic_correlation", "genetic_correlations"],
+    "estimate.regions": ["find_loci"],
+    "estimate.scan": ["fine_map_gwas"],
+    "estimate.paired_locus": ["colocalise"],
+    "estimate.colocalisation": ["approximate_log_bayes_factors", "colocalise_sets", "colocalise_signals"],
     "estimate.heritability": ["heritability"],
+    "estimate.local": ["local_correlations"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
