@@ -13,11 +13,14 @@ _MODULES = {
     "tables": ["LDMatrix", "LDScores", "Panel", "Region", "Sumstats"],
     "executor": ["Executor"],
     "read.sumstats": ["read_sumstats", "write_sumstats"],
+    "read.traits": ["parse_traits", "read_trait"],
     "read.panels": ["read_panel"],
     "read.ld_matrix": ["read_ld_matrix"],
     "read.blocks": ["read_blocks"],
     "read.ld_scores": ["read_ld_scores", "write_ld_scores"],
     "align.quality": ["quality_control"],
+    "align.regression": ["place"],
+    "align.locus": ["align_to_reference"],
     "estimate.ld": ["LD"],
     "estimate.ld_scores": ["compute_ld_scores"],
     "estimate.likelihood": ["expected_z", "log_likelihood", "log_likelihood_ratio"],
@@ -31,6 +34,7 @@ _MODULES = {
     "estimate.colocalisation": ["approximate_log_bayes_factors", "colocalise_sets", "colocalise_signals"],
     "estimate.heritability": ["heritability"],
     "estimate.local": ["local_correlations"],
+    "estimate.simulate": ["simulate_gwas", "simulate_locus"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -1,0 +1,194 @@
+"""Local heritability and genetic covariance in each LD block, corrected for shared people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import pairwise
+from math import erfc, inf, nan, sqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from ldlib.align.locus import align_to_reference
+from ldlib.errors import InputError
+from ldlib.estimate.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
+from ldlib.estimate.directions import Directions
+from ldlib.estimate.genotypes import standardise
+from ldlib.estimate.panel_noise import panel_size_from_frequencies
+from ldlib.executor import Executor
+from ldlib.results import Displayed, Floats, Indices, as_table
+from ldlib.tables import LDScores, Panel, Region, Sumstats, chromosome_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FEWEST_VARIANTS = 20  # in a block
+FEWEST_PEOPLE = 100  # in a panel
+CUT_SIZES = (350, 750)  # variants in a block cut from the panel; published blocks hold about 650 of HapMap3
+CUT_FLANK = 50
+COMMON_SHARE = 0.9  # a pair uses the variants that all traits have, if they are this share of its own
+NUMBERS = ["first_h2", "first_h2_se", "second_h2", "second_h2_se", "covariance", "covariance_se", "rg", "z", "p"]
+
+
+@dataclass(frozen=True, eq=False)
+class LocalCorrelations(Displayed):
+    """Each pair of traits in each block. Heritabilities and covariances are on the scales of the genome-wide fit."""
+
+    rows: Sequence[Mapping[str, Any]]
+    fits: Mapping[Pair, Correlation]  # the genome-wide fits of the pairs that were tested
+    refused: Mapping[Pair, str]  # why the others were not
+    panel: Panel  # the variants that could be used
+    effective_panel_size: float  # the least that the traits' allele frequencies show; NaN if they have none
+    blocks_given: bool
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each pair and block. `z` and `p` test the covariance, and `q` allows for the pair's blocks."""
+        table = as_table(self.rows)
+        table.insert(list(table).index("p") + 1, "q", table.groupby(["first", "second"])["p"].transform(q_values))
+        return table
+
+
+def local_correlations(
+    traits: Mapping[str, Sumstats],
+    panel: Panel,
+    scores: LDScores,
+    *,
+    blocks: Sequence[Region] | None = None,
+    fits: Correlations | None = None,
+    executor: Executor | None = None,
+) -> LocalCorrelations:
+    """Test, in each block, that two traits' effects are unrelated there. Both traits may be heritable in it.
+
+    blocks: in the panel's build, as from `read_blocks`; by default the panel is cut where its LD is weakest.
+    fits: `genetic_correlations` on these scores, for the intercepts. Its pairs among `traits` are tested.
+    """
+    if panel.people < FEWEST_PEOPLE:
+        raise InputError(f"{panel.source} has {panel.people} people. Local tests need a panel of {FEWEST_PEOPLE}.")
+    executor = executor or Executor()
+    fits = fits or genetic_correlations(traits, scores, executor=executor)
+    panel = _scored(panel, scores)
+    z, sizes, faults = {}, {}, {}
+    for name, gwas in traits.items():
+        try:
+            z[name], sizes[name] = _align(gwas, panel)
+        except InputError as error:
+            faults[name] = str(error)
+    wanted = {pair: fit for pair, fit in fits.pairs.items() if traits.keys() >= set(pair)}
+    why = {(a, b): faults.get(a) or faults.get(b) or _unusable(fit) for (a, b), fit in wanted.items()}
+    tested = {pair: fit for pair, fit in wanted.items() if not why[pair]}
+    if not tested:
+        raise InputError(next(iter(why.values()), "Local correlation needs two traits that were fitted as a pair."))
+
+    chromosomes = panel.frame.with_row_index("index").select("index", "chrom", "pos", "row").partition_by("chrom")
+    if blocks is None:
+        cuts = executor.map(_cut, chromosomes, shared=panel, label="Cutting blocks")
+        tasks = [task for each, cut in zip(chromosomes, cuts, strict=True) for task in _place(cut, each)]
+    else:
+        tasks = [task for each in chromosomes for task in _place(blocks, each)]
+    if not tasks:
+        raise InputError(f"No block holds a variant of {panel.source}. Give blocks for its chromosomes, or none.")
+    lines = {pair: _lines(fit) for pair, fit in tested.items()}
+    z = {name: z[name] for pair in tested for name in pair}
+    size = float(np.fmin.reduce([sizes[name] for name in z]))
+    by_block = executor.map(_test_block, tasks, shared=(panel, size, z, lines), label="Blocks")
+    rows = [row for by_pair in zip(*by_block, strict=True) for row in by_pair]
+    refused = {pair: reason for pair, reason in why.items() if reason}
+    return LocalCorrelations(rows, tested, refused, panel, size, blocks is not None)
+
+
+def _scored(panel: Panel, scores: LDScores) -> Panel:
+    """The panel at the variants that the intercepts describe, in order along each chromosome."""
+    place = pl.struct(chromosome_key(pl.col("chrom")), "pos")
+    named = pl.col("variant").is_in(scores.frame["variant"].implode())
+    panel = panel.keep(named | place.is_in(scores.frame.select(place).to_series().implode()), otherwise="no LD score")
+    if len(panel) < FEWEST_VARIANTS:
+        raise InputError(
+            f"{panel.source} has {len(panel)} of the variants of {scores.source}. Give it rsIDs or their build."
+        )
+    number = chromosome_key(pl.col("chrom")).cast(pl.Int64, strict=False)
+    return replace(panel, frame=panel.frame.sort(number, "chrom", "pos", "row", nulls_last=True))
+
+
+def _align(gwas: Sumstats, panel: Panel) -> tuple[Floats, float]:
+    """z at each of the panel's variants (NaN where absent), and the panel's effective size for this GWAS."""
+    aligned = align_to_reference(gwas, panel).frame
+    z = panel.frame.select("row").join(aligned, on="row", how="left", maintain_order="left")["z"].to_numpy()
+    some = aligned.gather_every(1 + aligned.height // 2_000)
+    _, frequency = standardise(panel.read_rows(some["row"].to_numpy()), dtype=np.float32)
+    return z, panel_size_from_frequencies(some["frequency"], frequency, n=inf, panel_size=panel.people)
+
+
+def _unusable(fit: Correlation) -> str:
+    if fit.identical:
+        return "The two files hold the same GWAS."
+    return fit.reason if np.isnan(fit.intercept) else ""
+
+
+def _lines(fit: Correlation) -> Floats:
+    """Rows: the intercepts, their standard errors and the sample sizes. Columns: first, second and across."""
+    assert fit.sample is not None
+    rows, parts = fit.sample.rows(), (fit.first, fit.second, fit)
+    n1, n2 = (float(study.n[rows].mean()) for study in fit.sample.studies)
+    errors = np.nan_to_num([part.intercept_se for part in parts])  # a fixed intercept has none
+    return np.array([[part.intercept for part in parts], errors, [n1, n2, sqrt(n1 * n2)]])
+
+
+def _cut(chromosome: pl.DataFrame, panel: Panel) -> list[Region]:
+    """Blocks that each end where the variants just before and just after have the least LD."""
+    rows, position = chromosome["row"].to_numpy(), chromosome["pos"].to_numpy()
+    (shortest, longest), starts = CUT_SIZES, [0]
+    while len(rows) - starts[-1] > longest:
+        first, last = starts[-1] + shortest, min(starts[-1] + longest, len(rows) - shortest)
+        X, _ = standardise(panel.read_rows(rows[first - CUT_FLANK : last + CUT_FLANK]), dtype=np.float32)
+        r2 = np.square(X.T @ X)
+        across = [r2[i : i + CUT_FLANK, i + CUT_FLANK : i + 2 * CUT_FLANK].sum() for i in range(last - first)]
+        starts.append(first + int(np.argmin(across)))
+    edges = np.unique([*position[starts], position[-1] + 1]).tolist()
+    return [Region(chromosome["chrom"][0], start, end - 1) for start, end in pairwise(edges)]
+
+
+def _place(blocks: Sequence[Region], chromosome: pl.DataFrame) -> list[tuple[Region, Indices]]:
+    """The blocks that hold variants of this chromosome, each with their places in the panel."""
+    index, position = chromosome["index"].to_numpy(), chromosome["pos"].to_numpy()
+    names = pl.select(
+        chromosome_key(pl.lit(pl.Series([chromosome["chrom"][0], *(b.chrom for b in blocks)])))
+    ).to_series()
+    here = sorted((b for b, same in zip(blocks, names[1:] == names[0], strict=True) if same), key=lambda b: b.start)
+    placed = [(b, index[slice(*np.searchsorted(position, [b.start, b.end + 1]))]) for b in here]
+    return [(block, indices) for block, indices in placed if len(indices)]
+
+
+def _test_block(
+    task: tuple[Region, Indices], shared: tuple[Panel, float, Mapping[str, Floats], Mapping[Pair, Floats]]
+) -> list[dict[str, Any]]:
+    (block, indices), (panel, size, z, lines) = task, shared
+    genotypes = panel.genotypes(indices)
+    varies = np.fmax.reduce(genotypes) > np.fmin.reduce(genotypes)
+    known = {name: varies & ~np.isnan(values[indices]) for name, values in z.items()}
+    common = np.logical_and.reduce(list(known.values()))
+    of_all = cache(lambda: Directions.of(genotypes[:, common], effective_size=size))
+    rows = []
+    for (a, b), (intercepts, errors, n) in lines.items():
+        own = known[a] & known[b]
+        used = common if common.sum() >= max(COMMON_SHARE * own.sum(), FEWEST_VARIANTS) else own
+        row = {"first": a, "second": b, "chrom": block.chrom, "start": block.start, "end": block.end}
+        row |= {"variants": int(used.sum()), **dict.fromkeys(NUMBERS, nan)}
+        if used.sum() < FEWEST_VARIANTS:
+            rows.append(row | {"reason": f"Fewer than {FEWEST_VARIANTS} variants in both traits and the panel."})
+            continue
+        directions = of_all() if used is common else Directions.of(genotypes[:, used], effective_size=size)
+        slopes = directions.slopes(np.array([z[a][indices][used], z[b][indices][used]]), intercepts, errors)
+        scales = directions.reach.sum() / n
+        for name, slope, scale in zip(("first_h2", "second_h2", "covariance"), slopes, scales, strict=True):
+            row |= {name: float(slope.value * scale), f"{name}_se": float(slope.se * scale)}
+        one, two, across = slopes
+        row |= {"z": float(across.z), "p": erfc(abs(across.z) / sqrt(2))}
+        if min(one.value / one.se, two.value / two.se) > 2:
+            rows.append(row | {"rg": float(across.value / np.sqrt(one.value * two.value)), "reason": ""})
+        else:
+            rows.append(row | {"reason": "No rg: a local heritability is within two standard errors of zero."})
+    return rows
