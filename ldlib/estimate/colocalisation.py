@@ -1,0 +1,131 @@
+"""Do two traits share a causal variant? The posteriors of Giambartolomei et al. (2014) and Wallace (2021)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ldlib.errors import InputError
+from ldlib.estimate.fine_mapping import FineMapping
+from ldlib.estimate.jackknife import Estimate, block_edges, totals
+from ldlib.results import Displayed, Floats, as_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HYPOTHESES = {
+    "H0": "neither trait has a causal variant",
+    "H1": "only the first has one",
+    "H2": "only the second has one",
+    "H3": "each has its own",
+    "H4": "they share one",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Colocalisation(Displayed):
+    """The evidence for each of HYPOTHESES, for one signal of each trait."""
+
+    log_evidence: Floats  # Bayes factors against H0, summed over the configurations of each hypothesis
+    priors: tuple[float, float, float]  # that a variant is causal for the first trait alone, the second alone, both
+    shared: Floats  # for each variant, the probability that it is the shared one, given H4
+    leads: tuple[int, int]  # the variant that each trait favours
+
+    def at_prior(self, p12: float) -> Floats:
+        """The posteriors of H0 to H4 under another prior probability of sharing."""
+        p1, p2, _ = self.priors
+        log_weights = self.log_evidence + np.log([1, p1, p2, p1 * p2, p12])
+        return np.asarray(np.exp(log_weights - np.logaddexp.reduce(log_weights)))
+
+    @property
+    def posterior(self) -> Floats:
+        return self.at_prior(self.priors[2])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return as_table(
+            {"hypothesis": list(HYPOTHESES), "meaning": list(HYPOTHESES.values()), "posterior": self.posterior}
+        )
+
+
+def approximate_log_bayes_factors(z: ArrayLike, se: ArrayLike, *, prior_sd: float = 0.15) -> Floats:
+    """Wakefield's log Bayes factors: (log(1 - k) + k z^2) / 2 with k = prior_sd^2 / (prior_sd^2 + se^2).
+
+    `se` and `prior_sd` are on one scale: standard deviations of the trait, or log odds (usually with 0.2).
+    """
+    ratio = (prior_sd / np.asarray(se, dtype=float)) ** 2
+    return np.asarray((np.square(z) * ratio / (1 + ratio) - np.log1p(ratio)) / 2)
+
+
+def colocalise_signals(
+    first: ArrayLike, second: ArrayLike, *, p1: float = 1e-4, p2: float = 1e-4, p12: float = 1e-5
+) -> Colocalisation:
+    """Compare two signals, each given as log Bayes factors of the same variants. The samples must be independent."""
+    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    if a.ndim != 1 or a.shape != b.shape or not np.isfinite(a + b).any() or np.isnan(a + b).any():
+        raise InputError("Colocalisation needs a log Bayes factor from each trait for each of the same variants.")
+    if not all(0 < p < 1 for p in (p1, p2, p12)):
+        raise InputError(f"The priors p1, p2 and p12 must lie between 0 and 1, not {p1:g}, {p2:g} and {p12:g}.")
+    p1, p2, p12 = (p if p * len(a) < 1 else 1 / (len(a) + 1) for p in (p1, p2, p12))
+    total, running = np.logaddexp.reduce, np.logaddexp.accumulate
+    # H3 is summed over j < k and j > k. Taking H4 away from all pairs would lose every digit when one variant dominates.
+    apart = np.logaddexp(total(a[1:] + running(b)[:-1]), total(b[1:] + running(a)[:-1]))
+    together = total(a + b)
+    log_evidence = np.array([0, total(a), total(b), apart, together])
+    return Colocalisation(log_evidence, (p1, p2, p12), np.exp(a + b - together), (int(a.argmax()), int(b.argmax())))
+
+
+def colocalise_sets(
+    first: FineMapping, second: FineMapping, *, p1: float = 1e-4, p2: float = 1e-4, p12: float = 5e-6
+) -> dict[tuple[int, int], Colocalisation]:
+    """Compare each credible set of one fit with each of another on the same variants. Sets are numbered from 1.
+
+    A variant that either fit set aside is left out, and so is a signal that had most of its probability there.
+    """
+    usable = np.ones(len(first.z), dtype=bool)
+    usable[[*first.set_aside, *second.set_aside]] = False
+    signals = [
+        {
+            number: np.where(usable, fit.log_bayes_factors[found.effect], -np.inf)
+            for number, found in enumerate(fit.credible_sets, 1)
+            if fit.alpha[found.effect, usable].sum() >= 0.5
+        }
+        for fit in (first, second)
+    ]
+    return {
+        (i, j): colocalise_signals(a, b, p1=p1, p2=p2, p12=p12)
+        for i, a in signals[0].items()
+        for j, b in signals[1].items()
+    }
+
+
+@dataclass(frozen=True)
+class SharedSamples:
+    """Shared people correlate two studies' z-scores everywhere. So does a shared polygenic signal, up to a limit."""
+
+    variants: int
+    correlation: Estimate
+    beyond_signal: Estimate  # |E z1 z2| - sqrt((E z1^2 - 1)(E z2^2 - 1)), above 0 only if the noise is correlated
+
+    @property
+    def verdict(self) -> Literal["unknown", "likely", "possible", "no sign"]:
+        if not self.correlation.se >= 0:
+            return "unknown"
+        if abs(self.correlation.value) < max(0.05, 3 * self.correlation.se):
+            return "no sign"
+        return "likely" if self.beyond_signal.z() > 2 else "possible"
+
+
+def shared_samples(first: Floats, second: Floats) -> SharedSamples:
+    """Evidence of shared samples, from aligned z-scores in genome order. Those of 4 or more are left out."""
+    quiet = (np.abs(first) < 4) & (np.abs(second) < 4)
+    a, b = first[quiet], second[quiet]
+    if len(a) < 200:
+        return SharedSamples(len(a), Estimate.fixed(), Estimate.fixed())
+    edges = block_edges(len(a), int(np.clip(len(a) // 1000, 10, 200)))
+    count, aa, bb, ab = totals(np.add.reduceat(np.column_stack([np.ones(len(a)), a * a, b * b, a * b]), edges[:-1])).T
+    signal = np.sqrt(np.maximum(aa - count, 0) * np.maximum(bb - count, 0))
+    return SharedSamples(len(a), Estimate.of(ab / np.sqrt(aa * bb)), Estimate.of((np.abs(ab) - signal) / count))
