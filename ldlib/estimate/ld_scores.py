@@ -37,7 +37,7 @@ def compute_ld_scores(
 
     The window reaches that far to each side, ends included, and is 1 cM unless given. A missing call takes its
     variant's mean. Only variants with MAF above `min_maf` count. `keep` chooses the ids that are reported, and
-    changes neither their scores nor M. `chromosomes` defaults to all but those named X, Y, MT and the like.
+    changes neither their scores nor M. `chromosomes` defaults to the autosomes.
     Source: Bulik-Sullivan et al. (2015), Nature Genetics 47:291.
     """
     windows = {"cM": window_cm, "kb": window_kb, "variants": window_variants}
@@ -87,7 +87,10 @@ def compute_ld_scores(
 def _usable(panel: Panel, min_maf: float, chromosomes: Iterable[str | int] | None, executor: Executor) -> Panel:
     """The variants that count, in genome order, with their MAF."""
     if chromosomes is None:
-        panel = panel.keep(~pl.col("chrom").is_in(NOT_AUTOSOMES), otherwise="not on an autosome")
+        # Autosomes are numbered from the longest, so a long 23 after a short 22 is PLINK's code for the human X.
+        ends = dict(panel.frame.group_by("chrom").agg(pl.max("pos")).rows())
+        coded = ["23", "24", "25", "26"] if ends.get("22", 0) < 55e6 and ends.get("23", 0) > 140e6 else []
+        panel = panel.keep(~pl.col("chrom").is_in(NOT_AUTOSOMES + coded), otherwise="not on an autosome")
     else:
         names = [str(name).upper().removeprefix("CHR") for name in chromosomes]
         if absent := sorted(set(names) - set(panel.frame["chrom"].unique())):
@@ -100,7 +103,8 @@ def _usable(panel: Panel, min_maf: float, chromosomes: Iterable[str | int] | Non
         maf = executor.map(_maf, batches, shared=(panel.read_rows, panel.people), label="Allele frequencies")
         panel = replace(panel, frame=frame.with_columns(maf=np.concatenate(maf)))
         panel = panel.keep(pl.col("maf") > 0, otherwise="does not vary in the panel")
-        panel = panel.keep(pl.col("maf") > min_maf, otherwise=f"MAF at most {min_maf:g}")
+        if min_maf:
+            panel = panel.keep(pl.col("maf") > min_maf, otherwise=f"MAF at most {min_maf:g}")
     if not len(panel):
         lost = "; ".join(f"{step.reason}: {step.removed:,}" for step in panel.steps if step.removed)
         raise InputError(f"No variant of {panel.source} is left ({lost}). Check chromosomes and min_maf.")

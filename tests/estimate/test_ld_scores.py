@@ -78,6 +78,7 @@ def test_a_frequency_filter_changes_the_sums_and_a_list_does_not():
         ({"cm": pl.col("cm") / 10, "pos": pl.col("pos") * 2000}, {}, "morgans"),
         ({"cm": pl.when(pl.col("row") == 20).then(0).otherwise("cm")}, {}, "go backwards at v1_20"),
         ({"chrom": pl.lit("X")}, {}, "not on an autosome: 30"),
+        ({"chrom": pl.lit("23"), "pos": pl.col("pos") * 5000}, {}, "not on an autosome: 30"),
         ({}, {"window_cm": 1, "window_kb": 1}, "Give one of"),
         ({}, {"window_kb": -1}, "above 0"),
         ({}, {"min_maf": 5}, "under 0.5"),
