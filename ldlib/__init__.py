@@ -33,6 +33,7 @@ _MODULES = {
     "estimate.paired_locus": ["colocalise"],
     "estimate.colocalisation": ["approximate_log_bayes_factors", "colocalise_sets", "colocalise_signals"],
     "estimate.heritability": ["heritability"],
+    "estimate.simulate": ["simulate_gwas", "simulate_locus"],
     "estimate.local": ["local_correlations"],
     "estimate.simulate": ["simulate_gwas", "simulate_locus"],
 }
