@@ -113,12 +113,11 @@ def fine_map(
 
     if not ld.in_sample:
         checks, axes = _diagnose_locus(z, ld, sizes, kept, notes)
+        doubted = outliers(checks, ld)
         if checks.mismatch > HOPELESS_MISMATCH and len(checks.flipped) > 0.01 * len(kept) + 1:
             fallback = "The z-scores contradict the LD throughout the locus, as when alleles are not aligned."
-        elif weights[np.setdiff1d(kept, list(doubted := outliers(checks, ld)))].any():
-            set_aside |= doubted
-            kept = np.setdiff1d(kept, list(doubted))
-            fitted_ld = ld.subset(kept)
+        elif weights[trusted := np.setdiff1d(kept, list(doubted))].any():
+            set_aside, kept, fitted_ld = set_aside | doubted, trusted, ld.subset(trusted)
         if ld.frequency is not None:
             from_frequencies = panel_size_from_frequencies(
                 gwas_frequency, ld.frequency, n=float(np.median(sizes)), panel_size=ld.panel_size, z=x
@@ -126,10 +125,11 @@ def fine_map(
         share = PLAIN_SHARE
         if from_frequencies >= FOREIGN_SIZE:
             fitted_ld, share = reweight(fitted_ld, gwas_frequency[kept], x[kept]), REWEIGHTED_SHARE
-        from_frequencies = effective_panel_size or from_frequencies
+        if effective_panel_size is not None and not math.isnan(effective_panel_size):
+            from_frequencies = effective_panel_size
         noise = PanelNoise(float(np.fmin(from_frequencies, ld.panel_size)), share, axes[:, kept])
 
-    model = Model(x[kept], fitted_ld, weights[kept] / weights[kept].sum(), noise, coverage, purity)
+    model = Model(x[kept], fitted_ld, weights[kept] / weights[kept].sum(), noise)
     fit = Fit((None,) * min(effects, len(kept)), converged=True)
     if not fallback:
         model, fit, fallback = _sound_fit(model, fit, refine)
@@ -146,7 +146,7 @@ def fine_map(
     fitted[kept] = sum(effect.fitted for effect in fit.effects)
     return FineMapping(
         pip=1 - (1 - alpha).prod(axis=0),
-        credible_sets=_credible_sets(replace(model, ld=ld.subset(kept)), fit, kept),
+        credible_sets=_credible_sets(replace(model, ld=ld.subset(kept)), fit, kept, coverage, purity),
         converged=converged,
         z=z,
         fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1)),
@@ -202,12 +202,12 @@ def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, str 
     return model, fit, f"The fit of several effects did not converge in {MOST_SWEEPS} sweeps, a sign of wrong LD."
 
 
-def _credible_sets(model: Model, fit: Fit, kept: Indices) -> tuple[CredibleSet, ...]:
+def _credible_sets(model: Model, fit: Fit, kept: Indices, coverage: float, purity: float) -> tuple[CredibleSet, ...]:
     """The sets in the input's indices, strongest first. One that overlaps a stronger set is no separate signal."""
     sets: list[CredibleSet] = []
-    for effect, members in model.credible_sets(fit).items():
+    for effect, members in model.credible_sets(fit, coverage, purity).items():
         if not any(np.isin(kept[members], earlier.indices).any() for earlier in sets):
-            row, lead, coverage = fit.effects.index(effect), int(kept[effect.lead]), float(effect.alpha[members].sum())
-            purity = model.ld.least_r(members) if len(members) > 1 else 1.0
-            sets.append(CredibleSet(kept[members], row, lead, coverage, purity, float(effect.log_bayes_factor)))
+            row, lead, reached = fit.effects.index(effect), int(kept[effect.lead]), float(effect.alpha[members].sum())
+            least = model.ld.least_r(members) if len(members) > 1 else 1.0
+            sets.append(CredibleSet(kept[members], row, lead, reached, least, float(effect.log_bayes_factor)))
     return tuple(sets)

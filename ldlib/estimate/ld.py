@@ -248,7 +248,7 @@ def _thin_factor(R: Floats) -> Floats | None:
     """X with X'X = R by pivoted Cholesky, if a large R has low rank. Finding it shows that R is semi-definite."""
     if len(R) < 2000:
         return None
-    X = np.empty((min(len(R) // 6, 1000), len(R)), dtype=np.float32)
+    X = np.empty((min(len(R) // 8, 1000), len(R)), dtype=np.float32)
     left = R.diagonal().copy()
     for rank in range(len(X)):
         j = left.argmax()

@@ -13,6 +13,7 @@ from ldlib.results import Floats, Indices
 
 MOST_SWEEPS = 100
 TOLERANCE = 1e-3
+WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
 FAINT = 0.1  # with an outside panel, a further effect needs this log Bayes factor to stay
 
 
@@ -54,8 +55,6 @@ class Model:
     ld: LD
     prior: Floats
     noise: PanelNoise | None
-    coverage: float
-    purity: float
 
     def fit(self, start: Fit, sweeps: int = MOST_SWEEPS) -> Fit:
         """Update each effect in turn on what the others leave unexplained, until nothing changes."""
@@ -72,23 +71,28 @@ class Model:
 
     def refine(self, fit: Fit) -> Fit:
         """Escape local optima: start again with each credible set barred in turn, and keep any better fit."""
-        empty = Fit((None,) * len(fit.slots))
-        for members in self.credible_sets(fit).values():
+        sets = self.credible_sets(fit)
+        places = min(len(sets) + 1, len(fit.slots))  # faint effects settle slowly, so they join later
+        for members in sets.values():
             prior = self.prior.copy()
             prior[members] = 0
-            if prior.any():
-                rival = self.fit(replace(self, prior=prior / prior.sum()).fit(empty, sweeps=3))
-                if rival.converged and rival.objective > fit.objective + 0.5 and not self.stacked(rival):
-                    return self.refine(rival)
+            if not prior.any():
+                continue
+            rival = self.fit(replace(self, prior=prior / prior.sum()).fit(Fit((None,) * places), sweeps=2), sweeps=2)
+            if {effect.lead for effect in sets} <= {effect.lead for effect in rival.effects}:
+                continue
+            rival = self.fit(replace(rival, slots=rival.slots + (None,) * (len(fit.slots) - places)))
+            if rival.converged and rival.objective > fit.objective + WORTHWHILE and not self.stacked(rival):
+                return self.refine(rival)
         return fit
 
-    def credible_sets(self, fit: Fit) -> dict[Effect, Indices]:
+    def credible_sets(self, fit: Fit, coverage: float = 0.95, purity: float = 0.5) -> dict[Effect, Indices]:
         """For each effect, the fewest variants that reach the coverage, if they are all in LD. Strongest first."""
         sets: dict[Effect, Indices] = {}
         for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
             order = np.argsort(-effect.alpha, kind="stable")
-            members = order[: np.searchsorted(effect.alpha[order].cumsum(), self.coverage) + 1]
-            if self.ld.least_r(members[:20]) >= self.purity and self.ld.least_r(members, self.purity) >= self.purity:
+            members = order[: np.searchsorted(effect.alpha[order].cumsum(), coverage) + 1]
+            if self.ld.least_r(members[:20]) >= purity and self.ld.least_r(members, purity) >= purity:
                 sets[effect] = np.sort(members)
         return sets
 

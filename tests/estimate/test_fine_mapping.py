@@ -176,6 +176,12 @@ def test_tiny_loci(z, sets, in_sample):
     assert members(fine_map(z, ld, n=1e6)) == sets
 
 
+def test_coverage_and_purity_change_the_sets_but_not_the_fit():
+    fit, loose = fine_map(Z, OUTSIDE, n=50_000), fine_map(Z, OUTSIDE, n=50_000, coverage=0.999, purity=0)
+    assert loose.pip == pytest.approx(fit.pip)
+    assert min(each.coverage for each in loose.credible_sets) >= 0.999
+
+
 def test_sets_never_overlap():
     for seed in range(8):
         z = draw_z(np.random.default_rng(seed), POPULATION, {15: 5, 16: 4, 18: -4})
