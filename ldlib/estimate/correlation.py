@@ -144,7 +144,9 @@ def genetic_correlation(
     The other options are those of `heritability`.
     """
     design = Design(scores, blocks, **options)
-    studies = Study(first, scores, prevalences[0]), Study(second, scores, prevalences[1])
+    studies = tuple(
+        Executor().map(lambda trait, _: Study(*trait, scores), zip((first, second), prevalences, strict=True))
+    )
     fit = _fit_pair((first.source, second.source), studies, design, (*intercepts, cross_intercept))
     return _with_sample(fit, Sample(scores, design, studies))
 
@@ -172,14 +174,16 @@ def genetic_correlations(
     for value in intercepts.values():
         check_intercept(value)
     design = Design(scores, blocks, **options)
-    studies: dict[str, Study] = {}
     faults: dict[str, str] = {}
-    for name, gwas in traits.items():
+
+    def prepare(name: str, _: None) -> Study | None:
         try:
-            studies[name] = Study(gwas, scores, prevalences.get(name))
+            return Study(traits[name], prevalences.get(name), scores)
         except InputError as error:
             faults[name] = str(error)
+            return None
 
+    studies = {name: study for name, study in zip(traits, Executor().map(prepare, traits), strict=True) if study}
     wanted = [(against, name) for name in traits if name != against] if against else list(combinations(traits, 2))
     pairs = {(a, b): _failed((a, b), faults.get(a) or faults.get(b, "")) for a, b in wanted}
     tasks = [
@@ -211,7 +215,7 @@ def _task(task: tuple[Pair, Intercepts], shared: tuple[Mapping[str, Study], Desi
         return _failed((a, b), str(error))
 
 
-def _fit_pair(names: Pair, studies: tuple[Study, Study], design: Design, fixed: Intercepts) -> Correlation:
+def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: Intercepts) -> Correlation:
     """The numbers alone, which are small enough to send between machines."""
     check_intercept(fixed[0])
     check_intercept(fixed[1])

@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
 class Study:
     """A trait at the LD scores' variants, with the sample size to regress on and the scale that goes with it."""
 
-    def __init__(self, gwas: Sumstats | AlignedTrait, scores: LDScores, prevalence: float | None) -> None:
+    def __init__(self, gwas: Sumstats | AlignedTrait, prevalence: float | None, scores: LDScores) -> None:
         self.trait = gwas if isinstance(gwas, AlignedTrait) else place(gwas, scores)
         if len(self.trait.z) != len(scores):
             raise InputError(f"{gwas.source} was placed on other LD scores than {scores.source}. Place it again.")

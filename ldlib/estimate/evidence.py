@@ -37,7 +37,7 @@ class Influence:
 @dataclass(frozen=True)
 class Coverage:
     variants: float  # the share of the LD scores' variants that were used
-    genome: float  # the share of the stretches, each of 200 of those variants, in which any was
+    genome: float  # the result's `genome_covered`
     chromosomes: tuple[str, ...]  # those used
     scored_chromosomes: tuple[str, ...]  # those that the LD scores have, to which the heritability refers
 
@@ -123,9 +123,8 @@ def coverage(result: Heritability | Correlation) -> Coverage:
     """How much of the LD scores' genome the estimate rests on. It is extrapolated over the rest."""
     sample = _sample(result)
     rows, chrom = sample.rows(), sample.scores.frame["chrom"]
-    stretches = np.bincount(rows // 200, minlength=-(-len(chrom) // 200))
     used, scored = (tuple(names.unique(maintain_order=True)) for names in (chrom.gather(rows), chrom))
-    return Coverage(len(rows) / len(chrom), float(np.mean(stretches > 0)), used, scored)
+    return Coverage(len(rows) / len(chrom), result.genome_covered, used, scored)
 
 
 def ancestry(result: Heritability) -> Ancestry | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, isnan, nan
+from math import ceil, inf, isnan, nan
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -47,6 +47,13 @@ class Fitted(Displayed):
     @property
     def blocks(self) -> int:
         return self.line.slope.blocks
+
+    @cached_property
+    def genome_covered(self) -> float:
+        """The share of the stretches of 200 LD scores in which any variant was used."""
+        if self.sample is None:
+            return nan
+        return np.count_nonzero(np.bincount(self.sample.rows() // 200)) / ceil(len(self.sample.scores) / 200)
 
     def row(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -96,6 +103,11 @@ class Heritability(Fitted):
         return float(np.median(self.sample.studies[0].trait.z[self.sample.rows()] ** 2)) / 0.4549
 
     @property
+    def extrapolated(self) -> bool:
+        """Whether h2 assumes that a tenth or more of the genome, which the GWAS lacks, is like the rest."""
+        return self.genome_covered <= 0.9
+
+    @property
     def reason(self) -> str:
         """Why there is no estimate, or nothing."""
         return self.bad_input or (NO_SPREAD if isnan(self.h2_se) else "")
@@ -111,6 +123,7 @@ class Heritability(Fitted):
             row |= {"free_h2": free.h2, "free_h2_se": free.h2_se}
             row |= {"free_intercept": free.intercept, "free_intercept_se": free.intercept_se}
         row |= {"ratio": self.ratio.value, "mean_chi2": self.mean_chi2, "lambda_gc": self.lambda_gc}
+        row |= {"genome_covered": self.genome_covered, "extrapolated": self.extrapolated}
         return row | {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
 
 
@@ -132,7 +145,7 @@ def heritability(
     prevalence: of a binary trait, for the liability scale. The GWAS must have an effective N or a case fraction.
     options: weights, chi2_max, exclude and keep_mhc; see `Options`.
     """
-    sample = Sample(scores, Design(scores, blocks, **options), (Study(gwas, scores, prevalence),))
+    sample = Sample(scores, Design(scores, blocks, **options), (Study(gwas, prevalence, scores),))
     return fit_heritability(gwas.source, sample, two_step=two_step, intercept=intercept)
 
 

@@ -66,6 +66,8 @@ def test_coverage_tells_thin_from_partial():
     thin = evidence.coverage(heritability(A.keep(pl.col("pos") % 10_000 == 0, otherwise=""), SCORES))
     partial = evidence.coverage(heritability(A.keep(pl.col("pos") <= 7_500_000, otherwise=""), SCORES))
     assert (thin.variants, thin.genome, partial.variants, partial.genome) == pytest.approx((0.25, 1, 0.2, 0.2))
+    assert heritability(A.keep(pl.col("pos") <= 7_500_000, otherwise=""), SCORES).table["extrapolated"][0]
+    assert not heritability(A, SCORES).extrapolated
 
 
 @pytest.mark.parametrize(("fst", "differs"), [(0.005, False), (0.1, True)])

@@ -1,6 +1,7 @@
 """Heritability and genetic correlation: the slow twin, changes that should not matter, and each option."""
 
 import pickle
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import stats
 
 from ldlib import Executor, InputError, genetic_correlation, genetic_correlations, heritability
 from ldlib.align.regression import place
+from ldlib.estimate import correlation
 from ldlib.estimate.correlation import q_values
 from ldlib.estimate.jackknife import Estimate, totals
 
@@ -136,6 +138,37 @@ def test_many_traits_equal_each_pair_alone():
     assert fits.heritabilities["c"].h2 == heritability(C, SCORES).h2
     assert list(genetic_correlations(traits, SCORES, against="b").pairs) == [("b", "a"), ("b", "c")]
     assert pickle.loads(pickle.dumps(fits)).table.equals(fits.table)
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_local_results(tmp_path):
+    from distributed import LocalCluster
+
+    traits = {"a": A, "b": B, "c": C}
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        fits = genetic_correlations(traits, SCORES, executor=Executor(scheduler=cluster, resume=tmp_path))
+    assert fits.table.equals(genetic_correlations(traits, SCORES).table)
+    assert fits.pairs["a", "b"].first.lambda_gc == genetic_correlation(A, B, SCORES).first.lambda_gc
+
+
+def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
+    fit_pair, fitted = correlation._fit_pair, []
+
+    def interrupted_once(names, *rest):
+        fitted.append(names)
+        if names == ("b", "c") and fitted.count(names) == 1:
+            give_up = time.monotonic() + 10
+            while sum(path.is_file() for path in tmp_path.rglob("*")) < 2 and time.monotonic() < give_up:
+                time.sleep(0.01)
+            raise KeyboardInterrupt
+        return fit_pair(names, *rest)
+
+    monkeypatch.setattr(correlation, "_fit_pair", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        genetic_correlations({"a": A, "b": B, "c": C}, SCORES, executor=Executor(resume=tmp_path))
+    fits = genetic_correlations({"a": A, "b": B, "c": C}, SCORES, executor=Executor(resume=tmp_path))
+    assert fitted[3:] == [("b", "c")]
+    assert numbers(fits.pairs["a", "b"]) == numbers(genetic_correlation(A, B, SCORES))
 
 
 def test_many_traits_take_fixed_intercepts_by_name():
