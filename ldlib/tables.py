@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self, cast
 import polars as pl
 
 from ldlib.errors import InputError
+from ldlib.ids import IdIndex
 from ldlib.results import Displayed, Floats, Indices
 
 if TYPE_CHECKING:
@@ -100,6 +101,10 @@ class Variants(Displayed):
     @cached_property
     def table(self) -> pd.DataFrame:
         return self.frame.to_pandas()
+
+    @cached_property
+    def id_index(self) -> IdIndex:
+        return IdIndex(self.frame["variant"])
 
     def __len__(self) -> int:
         return self.frame.height

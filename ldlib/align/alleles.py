@@ -60,13 +60,13 @@ def require_signs(gwas: Sumstats) -> None:
     z = gwas.frame["z"].to_numpy()
     if len(z) >= 30 and z.min() >= 0 and not gwas.increasing:
         raise InputError(
-            f"Every z in {gwas.source} is positive, so the direction of its effects seems to be lost. Name the signed "
-            "column with `columns`, or set `increasing: true` if its effect allele is always the trait-increasing one."
+            f"Every z in {gwas.source} is positive, so the direction of its effects seems to be lost. Name the "
+            "signed column with `columns`, or set `increasing: true` if its effect allele always raises the trait."
         )
 
 
 def opposed_share(first: Floats, second: Floats) -> float:
-    """How often two frequencies of one allele lie on opposite sides of a half. NaN if too few are far enough from it."""
+    """How often two frequencies of one allele lie on opposite sides of a half. NaN if too few are far from it."""
     clear = (np.abs(first - 0.5) > 0.1) & (np.abs(second - 0.5) > 0.1)
     return float(np.mean((first > 0.5)[clear] != (second > 0.5)[clear])) if clear.sum() >= 10 else np.nan
 
@@ -74,7 +74,7 @@ def opposed_share(first: Floats, second: Floats) -> float:
 def refuse_reversed(share: float, source: str, other_source: str) -> None:
     if share > 0.85:
         raise InputError(
-            f"The allele frequencies of {source} are at odds with {other_source}: at {share:.0%} of variants, the allele "
-            "that is the rarer in one is the commoner in the other. A file's effect allele, or its frequency, is "
-            "probably the other allele's. Check its documentation, then name effect_allele and other_allele in `columns`."
+            f"The allele frequencies of {source} are at odds with {other_source}: at {share:.0%} of variants, the "
+            "rarer allele of one is the commoner of the other. A file's effect allele is probably not the one assumed. "
+            "Check its documentation, then name effect_allele, other_allele and frequency in `columns`."
         )

@@ -26,7 +26,7 @@ def match_variants(
 ) -> Matches:
     """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
     own, partner = gwas.frame, reference.frame
-    pairs = _join(own.select("variant"), partner.select("variant")).with_columns(by_id=True)
+    pairs = _by_id(own["variant"], reference)
     same_build, notes = None, []
     if own["pos"].count() and partner["pos"].count():
         # An id such as 1:12345 is only a position, so it says nothing about the build.
@@ -46,7 +46,7 @@ def match_variants(
         else:
             pairs = named
             if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
-                if found := _through_catalogue(own, partner, catalogue):
+                if found := _through_catalogue(own, reference, catalogue):
                     pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
                     notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
             elif len(agree):
@@ -57,6 +57,11 @@ def match_variants(
             "They must cover the same part of the genome and share rsIDs, or else positions in the same genome build."
         )
     return Matches(pairs, same_build, tuple(notes))
+
+
+def _by_id(ids: pl.Series, reference: Variants) -> pl.DataFrame:
+    own, partner = reference.id_index.find(ids)
+    return pl.DataFrame({"own": own, "partner": partner}).with_columns(by_id=True)
 
 
 def _join(own: pl.DataFrame, partner: pl.DataFrame) -> pl.DataFrame:
@@ -75,7 +80,7 @@ def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -
 
 
 def _through_catalogue(
-    own: pl.DataFrame, partner: pl.DataFrame, catalogue: Callable[[str], pl.DataFrame]
+    own: pl.DataFrame, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
 ) -> tuple[str, pl.DataFrame] | None:
     """The build in which most positions and alleles are HapMap3's, and the pairs that its rsIDs make."""
     sites, kinds, attempts = _sites(own), Alleles.of(own).kind, []
@@ -92,8 +97,8 @@ def _through_catalogue(
     rate, build, rows, ids = max(attempts, key=lambda attempt: attempt[0])
     if rate < LEAST_MATCH_RATE:
         return None
-    pairs = _join(ids.to_frame(), partner.select("variant"))
-    return build, pairs.with_columns(own=rows.gather(pairs["own"]), by_id=True)
+    pairs = _by_id(ids, reference)
+    return build, pairs.with_columns(own=rows.gather(pairs["own"]))
 
 
 def _examples(frame: pl.DataFrame) -> str:

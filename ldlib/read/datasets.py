@@ -33,6 +33,11 @@ def named(source: object) -> DataSet | None:
     return data_sets().get(source) if isinstance(source, str) else None
 
 
+def credit(source: object) -> str:
+    """What a named data set is and who made it. Nothing for a user's own file."""
+    return data_set.about if (data_set := named(source)) else ""
+
+
 def locate(source: str | os.PathLike[str]) -> Path:
     """The path of a user's file, folder or prefix, or of a named data set, which is downloaded if need be."""
     data_set = named(source)

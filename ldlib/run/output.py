@@ -30,10 +30,10 @@ class Output:
 
     def figure(self, figure: Figure, name: str) -> None:
         """Display a figure, and save it as PDF and PNG."""
-        display_figure(figure)
+        png = display_figure(figure)
         if self.folder:
             figure.savefig(self.folder / f"{name}.pdf", metadata={"CreationDate": None})
-            figure.savefig(self.folder / f"{name}.png", dpi=200)
+            (self.folder / f"{name}.png").write_bytes(png)
 
     def table(self, table: pd.DataFrame, name: str) -> None:
         """Save a table as TSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""

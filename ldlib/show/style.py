@@ -38,9 +38,11 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def display_figure(figure: Figure) -> None:
+def display_figure(figure: Figure) -> bytes:
+    """Show a figure, and return it as PNG."""
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
     figure.set_layout_engine("none")  # Saving it again need not lay it out again.
     width = round(100 * figure.get_figwidth())
     display(Image(png.getvalue(), alt=figure.get_label(), width=width))  # type: ignore[no-untyped-call]
+    return png.getvalue()

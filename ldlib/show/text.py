@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from textwrap import dedent
+from textwrap import dedent, indent
 from typing import Any
 
 import pandas as pd
@@ -33,7 +33,7 @@ def escape(text: object) -> str:
 
 
 def show_findings(findings: Iterable[Finding]) -> None:
-    if paragraphs := [f"{'> ' * it.caution}**{it.topic}.** {it.text}" for it in findings]:
+    if paragraphs := [indent(f"**{it.topic}.** {it.text}", "> " * it.caution, lambda _: True) for it in findings]:
         say("\n\n".join(paragraphs))
 
 
@@ -43,7 +43,8 @@ def show_table(
     """Every row, with numbers to four digits unless `formats` gives a column a format string or a function."""
     table = table.reset_index(drop=not any(table.index.names))
     chosen = [(formats or {}).get(name) for name in table.columns]
-    sides = [' style="text-align:right"' if kind.kind in "iuf" else ' style="text-align:left"' for kind in table.dtypes]
+    styles = ("right;white-space:nowrap" if kind.kind in "iuf" else "left" for kind in table.dtypes)
+    sides = [f' style="text-align:{style}"' for style in styles]
 
     def row(tag: str, texts: Iterable[str]) -> str:
         cells = (f"<{tag}{side}>{html.escape(text)}</{tag}>" for side, text in zip(sides, texts, strict=True))
