@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_VARIANTS = 200_000
 MOST_GENOTYPES = 500_000_000  # people x variants
 MOST_MATRIX_VARIANTS = 25_000
+MOST_DECOMPOSED = 5000  # for more variants, eigenvalues take minutes, so a cheaper repair is tried first
 ROUNDING = 0.01  # the largest fault in one entry that rounding to two decimals can explain
 HARMLESS_EIGENVALUE = 1e-3  # how far below zero an eigenvalue may lie and need no repair
 ZERO_EIGENVALUE = 1e-8
@@ -232,6 +233,10 @@ def _semi_definite(R: Floats) -> tuple[Floats, bool, tuple[str, ...]]:
         return X, True, ()
     if _eigenvalues_exceed(R, -HARMLESS_EIGENVALUE):
         return R, False, ()
+    if len(R) > MOST_DECOMPOSED and _eigenvalues_exceed(R, -ROUNDING):
+        R /= 1 + ROUNDING
+        np.fill_diagonal(R, 1)
+        return R, False, ("The LD matrix had small negative eigenvalues; this was repaired by shrinking each r by 1%.",)
     limit = ROUNDING * math.sqrt(len(R))  # independent rounding errors move eigenvalues by less than this
     if not _eigenvalues_exceed(R, -limit):
         raise InputError(

@@ -115,6 +115,14 @@ def test_rounding_is_repaired_and_reported(matrix, repair):
     assert np.array_equal(matrix, before)
 
 
+def test_a_large_matrix_is_repaired_without_its_eigenvectors(monkeypatch):
+    monkeypatch.setattr("ldlib.estimate.ld.MOST_DECOMPOSED", 10)
+    ld = LD.from_matrix(R.round(3), panel_size=40)
+    assert "shrinking" in ld.notes[0]
+    assert ld.among(np.arange(60)) == pytest.approx(R, abs=0.011)
+    assert np.linalg.eigvalsh(ld.among(np.arange(60)))[0] > 0
+
+
 def test_a_large_matrix_of_low_rank_is_factored_and_still_checked():
     large = np.corrcoef(draw_genotypes(np.random.default_rng(3), people=80, variants=2000).T)
     ld = LD.from_matrix(large, panel_size=80)
