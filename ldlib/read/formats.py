@@ -108,7 +108,7 @@ FORMATS = (
     ),
     Format(
         "Pan-UKB",
-        "chr pos ref alt beta se low_confidence|pval_heterogeneity|neglog10_pval_heterogeneity",
+        "chr pos ref alt beta se low_confidence|low_confidence_EUR|pval_heterogeneity|neglog10_pval_heterogeneity",
         _alleles("alt", "ref"),
         build="GRCh37",
     ),

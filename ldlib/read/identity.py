@@ -10,7 +10,6 @@ from ldlib.errors import InputError
 from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
-from ldlib.tables import clean_chromosome
 
 _SITE = (
     r"(?i)^(?:chr)?(?<chrom>\d\d?|X|Y|XY|MT?)[:_-](?<pos>\d+)(?:[:_-](?<ref>[ACGT]+)[:_/-](?<alt>[ACGT]+))?(?:$|[:_])"
@@ -22,24 +21,37 @@ def _unless_missing(text: pl.Expr) -> pl.Expr:
     return pl.when(~text.str.to_uppercase().is_in(MISSING)).then(text)
 
 
-def _allele(text: pl.Expr) -> pl.Expr:
-    upper = text.str.to_uppercase().replace("TRUE", "T")  # R reads a column of T as logical
-    return pl.when(upper == "-").then(upper).when(upper != "0").then(_unless_missing(upper))
+def _allele(text: str) -> str | None:
+    text = "T" if text == "TRUE" else text  # R reads a column of T as logical
+    return None if text in (*MISSING, "0") and text != "-" else text
 
 
-def _chromosome(text: pl.Expr) -> pl.Expr:
-    return _unless_missing(clean_chromosome(text).str.replace(r"^0*(\d+)([.,]0*)?$", "$1"))
+def _chromosome(text: str) -> str | None:
+    return None if text in MISSING else re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", text.removeprefix("CHR"))
 
 
-def tidy(column: pl.Series, clean: Callable[[pl.Expr], pl.Expr], kind: pl.Categorical) -> pl.Series:
-    """A column of few distinct texts, packed, with each text cleaned once."""
-    packed = column.cast(kind)
-    found = packed.unique().drop_nulls()
-    cleaned = pl.select(clean(pl.lit(found.cast(pl.String)))).to_series().cast(kind)
-    return packed if cleaned.equals(found) else packed.replace_strict(found, cleaned, return_dtype=kind)
+class Packer:
+    """Stores one file's alleles or chromosomes in a quarter of the memory, cleaning each distinct text once."""
+
+    def __init__(self, clean: Callable[[str], str | None]) -> None:
+        self._texts, self._clean, self._seen = pl.Categories.random(), clean, 0
+        self._empty = pl.Series(dtype=pl.Categorical(self._texts))  # polars forgets categories that no column holds
+        self._mended: dict[str, str | None] = {}
+
+    def __call__(self, column: pl.Series) -> pl.Series:
+        packed = column.cast(self._empty.dtype)
+        new = self._texts.to_series()[self._seen :].drop_nulls()
+        self._seen += len(new)
+        self._mended |= {text: clean for text in new if (clean := self._clean(text.upper())) != text}
+        return column.replace(self._mended).cast(packed.dtype) if self._mended else packed
 
 
-def identify(batch: pl.DataFrame, layout: Layout, kind: pl.Categorical) -> pl.DataFrame:
+def packers() -> dict[str, Packer]:
+    alleles = ("effect_allele", "other_allele", "spare_allele", "minor_allele")
+    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele))
+
+
+def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) -> pl.DataFrame:
     """Set variant, and those of chrom, pos and the alleles that the file gives in columns or inside its ids."""
     ids = [role for role in ("variant", "second_id") if role in layout]
     if "pos" in layout:
@@ -58,16 +70,17 @@ def identify(batch: pl.DataFrame, layout: Layout, kind: pl.Categorical) -> pl.Da
                 pl.when(effect == alt).then(ref).when(effect == ref).then(alt)
             ).to_series()
         batch = batch.with_columns(**{role: values for role, values in found.items() if role not in layout})
-    cleaners = {"chrom": _chromosome} | dict.fromkeys(
-        ("effect_allele", "other_allele", "spare_allele", "minor_allele"), _allele
-    )
-    batch = batch.with_columns(tidy(batch[role], clean, kind) for role, clean in cleaners.items() if role in batch)
+    batch = batch.with_columns(pack(batch[role]) for role, pack in packers.items() if role in batch)
+    if owner := _frequency_owner(layout):
+        own = pl.col(owner) == pl.col("effect_allele")
+        batch = batch.with_columns(pl.when(own).then("frequency").otherwise(1 - pl.col("frequency")))
     if "spare_allele" in batch and "effect_allele" in batch:
         same = pl.col("other_allele") == pl.col("effect_allele")
         batch = batch.with_columns(other_allele=pl.when(same).then("spare_allele").otherwise("other_allele"))
 
     variant = batch["variant"] if "variant" in layout else pl.Series("variant", [None] * batch.height, pl.String)
-    odd = (~variant.str.contains(r"^rs[0-9]+$").fill_null(False)).arg_true()
+    is_rsid = variant.str.starts_with("rs") & variant.str.slice(2).cast(pl.UInt64, strict=False).is_not_null()
+    odd = (~is_rsid).arg_true()
     if len(odd):
         rsids = [pl.col(role).str.extract(r"(?i)^(rs[0-9]+)(?:$|[,;:])").str.to_lowercase() for role in ids]
         chrom, pos, *alleles = (
@@ -80,15 +93,12 @@ def identify(batch: pl.DataFrame, layout: Layout, kind: pl.Categorical) -> pl.Da
     return batch.with_columns(variant)
 
 
-def counts_other_allele(layout: Layout) -> bool:
-    """Whether the frequency column is named for the other allele, as AF1 is when A2 is the effect allele."""
-    roles = ("frequency", "other_allele", "effect_allele")
-    if "frequency" in layout.chosen or not all(role in layout for role in roles):
-        return False
-    frequency, other, effect = (
-        re.findall(r"alt|(?<!f)ref|(?<!\d)[012](?!\d)", simple(layout[role]))[:1] for role in roles
-    )
-    return bool(frequency) and frequency == other != effect
+def _frequency_owner(layout: Layout) -> str | None:
+    """The allele column that the frequency is named for, as AF1 is for A1, unless that is the effect allele's."""
+    marks = {role: re.findall(r"alt|ref(?!req)|(?<!\d)[012](?!\d)", simple(layout[role])) for role in layout.columns}
+    if not marks.get("frequency") or "frequency" in layout.chosen or "effect_allele" not in layout:
+        return None
+    return next((role for role in ("other_allele", "spare_allele") if marks.get(role) == marks["frequency"]), None)
 
 
 def _repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
@@ -101,7 +111,7 @@ def _repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
 
 
 def duplicates(frame: pl.DataFrame, source: str) -> Mask:
-    """The rows to drop so that each variant has one: that with most people, then the best INFO, then the smallest |z|."""
+    """The rows to drop. Of a variant's rows, the one with most people stays, then best INFO, then smallest |z|."""
     suspect = _repeated(frame, pl.col("variant").hash())
     if "pos" in frame and "chrom" in frame:
         suspect = suspect | _repeated(frame, pl.col("chrom").to_physical().cast(pl.Int64) * 2**32 + pl.col("pos"))

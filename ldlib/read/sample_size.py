@@ -48,7 +48,7 @@ class SampleSize:
         self.description = "; ".join(descriptions) or "None in the file"
 
     def _is_half(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> bool:
-        """Some PGC releases call half the effective N `Neff`. Such a value is at most half that of the pooled counts."""
+        """Some PGC releases call half the effective N `Neff`. That is at most half the pooled counts' value."""
         if self.n is None or self.case_fraction is None or "PGCV1.0" in preamble.upper():
             return False
         pooled = 4 * self.n * self.case_fraction * (1 - self.case_fraction)
@@ -60,8 +60,8 @@ class SampleSize:
             implied = 2 / (pl.col("frequency") * (1 - pl.col("frequency")) * pl.col("se") ** 2)
             half &= not 0.75 < (sample.select((implied / pl.col("n_effective")).median()).item() or 0) < 1.25
         self.notes.append(
-            f"{layout['n_effective']} is {ratio:.2f} of the effective N of the pooled cases and controls, and was taken "
-            f"as {'half the effective N and doubled' if half else 'the full effective N'}. "
+            f"{layout['n_effective']} is {ratio:.2f} of the effective N of the pooled cases and controls, and was "
+            f"taken as {'half the effective N and doubled' if half else 'the full effective N'}. "
             "To decide otherwise, name it in `columns` as n_effective or half_n_effective."
         )
         return half

@@ -129,7 +129,7 @@ class Statistic:
 
     def z(self, batch: pl.DataFrame) -> pl.Series:
         z = batch.with_columns(z=self._direct)["z"]
-        if "p" not in self._order:
+        if "p" not in self._order or not (self._order[0] == "p" or self._rounding or z.has_nulls()):
             return z
         rows = (batch[self._p].is_not_null() & (z.is_null() | (self._order[0] == "p" or self._rounding > 0))).arg_true()
         part = batch[rows].with_columns(

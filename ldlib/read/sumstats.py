@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -19,12 +19,12 @@ from isal import igzip
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
-from ldlib.read.identity import counts_other_allele, duplicates, identify
+from ldlib.read.identity import duplicates, identify, packers
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
 from ldlib.read.statistic import Statistic
-from ldlib.read.text import TextTable, simple
+from ldlib.read.text import TextTable, ahead, simple
 from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, without
 
 if TYPE_CHECKING:
@@ -102,12 +102,11 @@ def read_selected(
     table = _open(path, KNOWN | {simple(str(name)) for name in chosen.values()}, study) if path else FrameTable(source)
     layout = find_layout(table.source, table.names, chosen, None if isinstance(table, VcfTable) else study)
     numbers = [role for role in layout.columns if role not in _TEXTS and not role.endswith("_allele")]
-    batches = table.batches(layout.columns, numbers)
+    batches = ahead(table.batches(layout.columns, numbers))
     if (first := next(batches, None)) is None or first.is_empty():
         raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
 
-    kind = pl.Categorical(pl.Categories.random())  # alleles and chromosomes take a quarter of the memory this way
-    additive = _additive(first, layout)
+    additive, packing = _additive(first, layout), packers()
     sample = first.filter(additive(first)) if additive else first
     sample = sample.gather_every(sample.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
     statistic, size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble)
@@ -120,7 +119,7 @@ def read_selected(
     parts, removed, total = [], Counter[str](), 0
     for batch in chain([first], batches):
         total += batch.height
-        batch = identify(batch, layout, kind)
+        batch = identify(batch, layout, packing)
         for reason, test in tests:
             batch = _filter(batch, test(batch), reason, removed)
         batch = batch.with_columns(statistic.z(batch), **values)
@@ -153,7 +152,7 @@ def read_selected(
         aligned=aligned or options.get("aligned", False),
         increasing=increasing,
         build=_build(f"{table.preamble} assembly={metadata.get('genome_assembly')}") or layout.format.build,
-        case_fraction=size.case_fraction,
+        case_fraction=size.case_fraction if n is None else None,
     )
 
 
@@ -193,12 +192,12 @@ def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Ex
             )
         share = pl.when(valid).then(role)
         if role == "frequency":
-            values[role] = 1 - share if counts_other_allele(layout) else share
+            values[role] = share
         elif "minor_allele" in layout and ("effect_allele" in layout or layout.format.name == "Neale lab"):
             is_minor = pl.col("minor_allele") == pl.col("effect_allele")
             values["frequency"] = pl.when(is_minor).then(share).when(~is_minor).then(1 - share)
         else:
-            values[role] = pl.min_horizontal(share, 1 - share)
+            values[role] = pl.min_horizontal(share, (1 - share).round(12))
     return values
 
 
@@ -253,4 +252,5 @@ def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -8,11 +8,11 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ from isal import igzip, isal_zlib
 
 from ldlib.errors import InputError
 
+T = TypeVar("T")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
 MAX_COLUMNS = 10_000
 MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE"]
@@ -62,9 +63,22 @@ def _open(path: Path, stack: ExitStack) -> Any:
     return file
 
 
-def blocks(path: Path) -> Iterator[bytes]:
-    """A file's text in blocks of whole lines. The next block is inflated while the caller works on this one."""
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made in another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as worker:
+        item = next(items, None)
+        while item is not None:
+            following = worker.submit(next, items, None)
+            yield item
+            item = following.result()
 
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """A file's text, decompressed, in blocks of whole lines."""
+    return ahead(_blocks(path))
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
     def read() -> bytes:
         block: bytes = stream.read(MAX_LINE) + stream.readline(MAX_LINE)
         if b"\r" in block:
@@ -76,7 +90,6 @@ def blocks(path: Path) -> Iterator[bytes]:
     try:
         with ExitStack() as stack:
             stream = _open(path, stack)
-            inflater = stack.enter_context(ThreadPoolExecutor(1))
             block = read().removeprefix(b"\xef\xbb\xbf")
             if not block or block.isspace():
                 raise InputError(f"{path.name} is empty. Download or export it again.")
@@ -85,9 +98,8 @@ def blocks(path: Path) -> Iterator[bytes]:
             if b"\0" in block[:1024]:
                 raise InputError(f"{path.name} is not UTF-8 text. Unpack it, or save it as UTF-8.")
             while block:
-                following = inflater.submit(read)
                 yield block
-                block = following.result()
+                block = read()
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
@@ -148,41 +160,58 @@ class TextTable:
 
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         """The columns at the given indices under new names: Float64 for those in `numbers`, otherwise text."""
+        plain = b"\t" not in self._first or self._separator != " "
         for block in filter(None, chain([self._first], self._blocks)):
+            if plain and (batch := self._parse_plain(block, columns, numbers)) is not None:
+                self._line += batch.height
+                yield batch
+                continue
+            plain = False
             block, separator = self._regular(block)
             try:
                 if block:
-                    yield self._parse(block, separator, columns, numbers)
+                    yield self._parse_any(block, separator, columns, numbers)
             except pl.exceptions.PolarsError as error:
                 raise InputError(f"{self.source} has a quotation mark that is never closed. Remove it.") from error
 
-    def _parse(
+    def _parse(self, block: bytes, separator: str, columns: Mapping[str, int], floats: Collection[str]) -> pl.DataFrame:
+        kinds = {columns[name]: pl.Float64 for name in floats}
+        quoted = b'"' in block and (block[:1] == b'"' or b'\n"' in block or f'{separator}"'.encode() in block)
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=separator,
+            schema={str(i): kinds.get(i, pl.String) for i in range(len(self.names))},
+            columns=sorted(set(columns.values())),
+            null_values=list(self._missing) or None,
+            quote_char='"' if quoted else None,
+            encoding="utf8" if block.isascii() else "utf8-lossy",
+        )
+        frame = pl.DataFrame({name: frame[str(i)] for name, i in columns.items()})
+        padded = separator != " " and b" " in block
+        return frame.with_columns(pl.col(pl.String).str.strip_chars(' "')) if padded else frame
+
+    def _parse_plain(self, block: bytes, columns: Mapping[str, int], numbers: Collection[str]) -> pl.DataFrame | None:
+        """The quick way. If every row reaches the last column and the separators add up, no row is ragged."""
+        last = len(self.names) - 1
+        final = next((name for name, i in columns.items() if i == last), "")
+        try:
+            frame = self._parse(block, self._separator, {**columns, final: last}, numbers)
+        except pl.exceptions.PolarsError:
+            return None
+        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
+        return frame[list(columns)] if separators == last * frame.height and not frame[final].has_nulls() else None
+
+    def _parse_any(
         self, block: bytes, separator: str, columns: Mapping[str, int], numbers: Collection[str]
     ) -> pl.DataFrame:
-        def parse(floats: Collection[int], missing: Collection[str]) -> pl.DataFrame:
-            frame = pl.read_csv(
-                block,
-                has_header=False,
-                separator=separator,
-                schema={str(i): pl.Float64 if i in floats else pl.String for i in range(len(self.names))},
-                columns=sorted(set(columns.values())),
-                null_values=list(missing) or None,
-                quote_char='"' if b'"' in block else None,
-                encoding="utf8-lossy",
-            )
-            frame = pl.DataFrame({name: frame[str(i)] for name, i in columns.items()})
-            padded = separator != " " and b" " in block
-            return frame.with_columns(pl.col(pl.String).str.strip_chars(' "')) if padded else frame
-
         if not self._numbers.decimal_comma:
-            try:
-                return parse({columns[name] for name in numbers}, self._missing)
-            except pl.exceptions.ComputeError:
-                pass
+            with suppress(pl.exceptions.ComputeError):
+                return self._parse(block, separator, columns, numbers)
         # Each spelling of "missing" slows the parser, so it is told only of those that this file uses.
-        frame = parse((), ())
+        frame = self._parse(block, separator, columns, ())
         for name in numbers:
-            self._missing |= set(frame[name].filter(frame[name].str.contains(r"^(#?NA|\.)$")).unique())
+            self._missing |= set(frame[name].filter(frame[name].is_in(["NA", "#NA", "."])).unique())
         return self._numbers.convert(frame, {name: self.names[columns[name]] for name in numbers})
 
     def _regular(self, block: bytes) -> tuple[bytes, str]:

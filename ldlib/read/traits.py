@@ -118,10 +118,12 @@ def read_trait(trait: Trait, *, keep: Iterable[str] | None = None, region: Regio
 
 
 def _sized(gwas: Sumstats, trait: Trait) -> Sumstats:
-    """Apply what the trait says of its size, and refuse whatever would pair one kind of N with the other's case share."""
+    """Apply what the trait says of its size, and never pair one kind of N with the other's share of cases."""
 
     def having(column: str, value: float, text: str) -> Sumstats:
-        rows = gwas.rows.with_columns(pl.lit(float(value)).alias(column))
+        """`value` at the best sampled variant, and less where the file says that people are missing."""
+        share = pl.col("n_effective") / effective if effective else pl.col("n") / largest if largest else pl.lit(1.0)
+        rows = gwas.rows.with_columns((value * share).alias(column))
         return replace(gwas, frame=rows, reading={**gwas.reading, "N": f"{value:,.0f} {text}"})
 
     largest, effective = gwas.rows.select(pl.col("n", "n_effective").max()).collect().row(0)
@@ -134,9 +136,9 @@ def _sized(gwas: Sumstats, trait: Trait) -> Sumstats:
             gwas = having("n", total, "people, from the cases and controls given")
         elif effective is None and (largest > 1.05 * total or largest < min(0.95 * total, (total + pooled) / 2)):
             raise InputError(
-                f"{trait.name}: N in {gwas.source} reaches {largest:,.0f}, but cases and controls add up to {total:,.0f} "
-                f"(an effective N of at most {pooled:,.0f}). If the file's N is the effective N, name its column as "
-                "n_effective in `columns`. Otherwise correct the counts."
+                f"{trait.name}: N in {gwas.source} reaches {largest:,.0f}, but cases and controls add up to "
+                f"{total:,.0f} (an effective N of at most {pooled:,.0f}). If the file's N is the effective N, name "
+                "its column as n_effective in `columns`. Otherwise correct the counts."
             )
         gwas = replace(gwas, frame=gwas.rows, case_fraction=trait.cases / total)
     elif largest is None and effective is None:

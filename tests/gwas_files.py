@@ -1,0 +1,107 @@
+"""A simulated GWAS, written as each tool would write it. The layouts are spelled out here, apart from ldlib's table."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr
+
+CASES, CONTROLS = 4000, 16000
+N = CASES + CONTROLS
+COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
+
+def simulated(rows=60, seed=0):
+    random = np.random.default_rng(seed)
+    pairs = random.choice(["AG", "AC", "GA", "CA", "TC", "TG", "CT", "GT"], rows)
+    return pd.DataFrame(
+        {
+            "id": [f"rs{i + 1}" for i in range(rows)],
+            "chrom": 22,
+            "pos": 16_000_001 + 1000 * np.arange(rows),
+            "ea": [pair[0] for pair in pairs],
+            "oa": [pair[1] for pair in pairs],
+            "z": random.normal(0, 2, rows),
+            "se": random.uniform(0.01, 0.03, rows),
+            "f": random.uniform(0.05, 0.95, rows),
+        }
+    )
+
+
+def recoded(truth, seed):
+    """The same GWAS with rows shuffled, some alleles swapped and some on the other strand."""
+    random, other = np.random.default_rng(seed), truth.copy()
+    swap, flip = random.random((2, len(truth))) < 0.5
+    other.loc[swap, ["ea", "oa"]] = truth.loc[swap, ["oa", "ea"]].to_numpy()
+    other.loc[swap, "z"], other.loc[swap, "f"] = -truth.z[swap], 1 - truth.f[swap]
+    for allele in ("ea", "oa"):
+        other.loc[flip, allele] = other.loc[flip, allele].str.translate(COMPLEMENT)
+    return other.sample(frac=1, random_state=seed).reset_index(drop=True)
+
+
+# Each column is NAME=quantity, or NAME='constant.
+LAYOUTS = {
+    "GWAS-SSF": "chromosome=chrom base_pair_location=pos effect_allele=ea other_allele=oa odds_ratio=or standard_error=se"
+    " effect_allele_frequency=f neg_log_10_p_value=mlog rsid=id variant_id=site ref_allele='#NA n=n",
+    "GWAS Catalog, harmonised before 2023": "hm_variant_id=site hm_rsid=id hm_chrom=chrom hm_pos=pos hm_other_allele=oa"
+    " hm_effect_allele=ea hm_beta=b hm_odds_ratio='NA hm_effect_allele_frequency=f hm_code='11 variant_id=id"
+    " chromosome=chrom base_pair_location='5 effect_allele=oa other_allele=ea effect_allele_frequency=g beta=minus_b"
+    " standard_error=se p_value=p",
+    "PLINK 1.9 .assoc": "CHR=chrom SNP=id BP=pos A1=ea F_A=f F_U=f A2=oa CHISQ=chi P=p OR=or",
+    "PLINK 1.9 regression": "CHR=chrom SNP=id BP=pos A1=ea TEST='ADD NMISS=n BETA=b STAT=z P=p",
+    "PLINK 2": "#CHROM=chrom POS=pos ID=id REF=first ALT=last A1=ea A1_FREQ=f TEST='ADD OBS_CT=n OR=or LOG(OR)_SE=se"
+    " Z_STAT=z NEG_LOG10_P=mlog ERRCODE='.",
+    "REGENIE": "CHROM=chrom GENPOS=pos ID=id ALLELE0=oa ALLELE1=ea A1FREQ=f INFO='1 N=n TEST='ADD BETA=b SE=rough_se"
+    " CHISQ=chi LOG10P=mlog EXTRA='NA",
+    "SAIGE": "CHR=chrom POS=pos MarkerID=id Allele1=oa Allele2=ea AC_Allele2='9 AF_Allele2=f BETA=b SE=rough_se Tstat=chi"
+    " var='1 p.value=p p.value.NA='0.5 N_case=cases N_ctrl=controls",
+    "SAIGE, cut down": "CHR=chrom POS=pos MarkerID=id Allele1=oa Allele2=ea BETA=b SE=se p.value=p",
+    "BOLT-LMM": "SNP=id CHR=chrom BP=pos GENPOS='0.1 ALLELE1=ea ALLELE0=oa A1FREQ=f F_MISS='0 BETA=b SE=se"
+    " P_BOLT_LMM_INF=p P_BOLT_LMM='0.5",
+    "fastGWA": "CHR=chrom SNP=id POS=pos A1=ea A2=oa N=n AF1=f T=chi SE_T='3 P_noSPA='0.5 BETA=b SE=se P=p CONVERGE='1",
+    "GCTA .ma": "SNP=id A1=ea A2=oa freq=f b=b se=se p=p N=n",
+    "METAL": "MarkerName=id Allele1=lower_ea Allele2=lower_oa Freq1=f FreqSE='0 Effect=b StdErr=se log(P)=log10"
+    " Direction='+? HetPVal='0.5",
+    "PGC daner": f"CHR=chrom SNP=id BP=pos A1=ea A2=oa FRQ_A_{CASES}=f FRQ_U_{CONTROLS}=f INFO='1 OR=or SE=se P=p ngt='0",
+    "PGC sumstats-VCF": "#CHROM=chrom POS=pos ID=id EA=ea NEA=oa BETA=b SE=se PVAL=p FCAS=f FCON=f IMPINFO='1"
+    " NEFF='12000 NCAS=cases NCON=controls",
+    "FinnGen": "#chrom=chrom pos=pos ref=oa alt=ea rsids=ids nearest_genes='A,B pval=p mlogp=mlog beta=b sebeta=se af_alt=f",
+    "Neale lab": "variant=site minor_allele=minor minor_AF=maf low_confidence_variant='false n_complete_samples=n AC='9"
+    " ytx='1 beta=b se=se tstat=z pval=p",
+    "Pan-UKB": "chr=chrom pos=pos ref=oa alt=ea af_EUR=f beta_EUR=b se_EUR=se pval_EUR=ln low_confidence_EUR='false",
+    "GWAS-VCF": "#CHROM=chrom POS=pos ID=id REF=oa ALT=ea QUAL='. FILTER='PASS INFO='. FORMAT='ES:SE:LP:AF:SS trait=vcf",
+    "LDSC .sumstats": "A2=oa SNP=id Z=z N=n A1=ea",
+    "GIANT 2010 to 2014": "MarkerName=id Allele1=ea Allele2=oa Freq.Allele1.HapMapCEU=f b=b SE=se p=p N=n",
+    "GIANT 2018": "CHR=chrom POS=pos SNP=id Tested_Allele=ea Other_Allele=oa Freq_Tested_Allele_in_HRS=f BETA=b SE=se P=p N=n",
+    "GIANT 2022": "SNPID=site RSID=id CHR=chrom POS=pos EFFECT_ALLELE=ea OTHER_ALLELE=oa EFFECT_ALLELE_FREQ=f BETA=b SE=se"
+    " P=p N=n",
+    "deCODE": "Chrom=chr Pos=pos Name=site rsids=id effectAllele=ea otherAllele=oa Beta=b Pval=p minus_log10_pval=mlog"
+    " SE=se N=n ImpMAF=maf",
+    "GWAMA": "rs_number=id reference_allele=ea other_allele=oa eaf=f beta=b se=se z=z p-value=p n_samples=n",
+    "SNPTEST": "rsid=id chromosome=chrom position=pos alleleA=oa alleleB=ea all_total=n all_maf=maf"
+    " frequentist_add_pvalue=p frequentist_add_beta_1=b frequentist_add_se_1=se",
+    "Plainly named columns": "rsID=id EffectAllele=ea OA=oa B=b StdErr=se CaseN=cases ControlN=controls",
+}  # fmt: skip
+
+
+def laid_out(truth, layout):
+    """A table in one of LAYOUTS, or in a layout written the same way."""
+    t = truth
+    b, ln = t.z * t.se, log_ndtr(-t.z.abs()) + np.log(2)
+    quantities = dict(t) | {
+        "b": b, "minus_b": -b, "or": np.exp(b), "chi": t.z**2, "rough_se": t.se * 1.01, "variance": t.se**2,
+        "p": np.exp(ln), "ln": ln, "log10": ln / np.log(10), "mlog": -ln / np.log(10),
+        "g": 1 - t.f, "maf": np.minimum(t.f, 1 - t.f), "minor": t.ea.where(t.f < 0.5, t.oa),
+        "n": N, "cases": CASES, "controls": CONTROLS, "chr": "chr22", "ids": t.id + ",rs99999999",
+        "site": "22:" + t.pos.astype(str) + ":" + t.oa + ":" + t.ea, "lower_ea": t.ea.str.lower(),
+        "lower_oa": t.oa.str.lower(), "first": t.ea.where(t.ea < t.oa, t.oa), "last": t.oa.where(t.ea < t.oa, t.ea),
+        "vcf": [":".join(map(str, row)) + f":{N}" for row in zip(b, t.se, -ln / np.log(10), t.f, strict=True)],
+    }  # fmt: skip
+    cells = (column.split("=") for column in LAYOUTS.get(layout, layout).split())
+    return pd.DataFrame({name: value[1:] if value[0] == "'" else quantities[value] for name, value in cells}, t.index)
+
+
+def as_text(truth, layout):
+    table = laid_out(truth, layout)
+    if layout.startswith("PLINK 1.9"):
+        return table.to_string(index=False, float_format="{:.12g}".format).replace("\n", " \n") + " \n"
+    preamble = "##fileformat=VCFv4.2\n" if "VCF" in layout else ""
+    return preamble + table.to_csv(sep=" " if layout in ("REGENIE", "GCTA .ma", "SNPTEST") else "\t", index=False)
