@@ -15,7 +15,7 @@ from ldlib.estimate.correlation import Correlation
 from ldlib.estimate.design import Sample
 from ldlib.estimate.heritability import Fitted, Heritability, fit_heritability
 from ldlib.estimate.jackknife import Estimate, totals
-from ldlib.results import as_table
+from ldlib.results import Floats, as_table
 from ldlib.tables import Region
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Ancestry:
-    correlation: float  # of minor allele frequencies, between the GWAS and the LD scores' panel
+    correlation: float  # of the GWAS's MAF with the panel's, or with the log of the LD score
     variants: int
     differs: bool
 
@@ -130,15 +130,36 @@ def coverage(result: Heritability | Correlation) -> Coverage:
 def ancestry(result: Heritability) -> Ancestry | None:
     """Whether the GWAS's frequencies are those of the LD scores' panel. None where either has too few."""
     sample = _sample(result)
-    frequency = sample.studies[0].trait.frequency
-    if frequency is None or "maf" not in sample.scores.frame:
+    if "maf" not in sample.scores.frame:
         return None
-    both = np.stack([np.minimum(frequency, 1 - frequency), sample.scores.frame["maf"].to_numpy()])[:, sample.rows()]
-    both = both[:, ~np.isnan(both).any(axis=0)]
+    both = _with_maf(sample, sample.scores.frame["maf"].to_numpy())
     if both.shape[1] < 200 or np.ptp(both, axis=1).min() == 0:
         return None
-    correlation = float(np.corrcoef(both)[0, 1])
+    correlation = float(np.corrcoef(both[0], both[1])[0, 1])
     return Ancestry(correlation, both.shape[1], differs=correlation < 0.9)
+
+
+def ancestry_from_ld(result: Heritability) -> Ancestry | None:
+    """Weaker evidence, for scores without frequencies: a variant that is rarer in their panel has a lower score.
+
+    By chromosome, European MAF correlates at 0.27 to 0.39 with log `eur` scores, and at 0.12 to 0.22 with log `eas`.
+    None where the variants are too few or too common to tell, or frequency is unrelated to LD.
+    """
+    sample = _sample(result)
+    both = _with_maf(sample, np.log(np.maximum(sample.design.ld_score, 1)))
+    if both.shape[1] < 10_000 or np.mean(both[0] < 0.05) < 0.05 or np.ptp(both, axis=1).min() == 0:
+        return None
+    correlation = float(np.corrcoef(both[0], both[1])[0, 1])
+    return Ancestry(correlation, both.shape[1], differs=correlation < 0.24) if correlation > 0.05 else None
+
+
+def _with_maf(sample: Sample, values: Floats) -> Floats:
+    """The GWAS's MAF above the values, at the variants used that have both."""
+    frequency = sample.studies[0].trait.frequency
+    if frequency is None:
+        return np.empty((2, 0))
+    both = np.stack([np.minimum(frequency, 1 - frequency), values])[:, sample.rows()]
+    return both[:, ~np.isnan(both).any(axis=0)]
 
 
 def _sample(result: Fitted) -> Sample:

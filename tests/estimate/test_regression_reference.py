@@ -76,3 +76,9 @@ def test_six_raw_gwas_of_chromosome_22(eur):
     assert evidence.coverage(height).chromosomes == ("22",)
     assert evidence.coverage(height).genome == pytest.approx(0.014, abs=0.002)
     assert not evidence.ancestry(height).differs
+
+
+def test_east_asian_scores_do_not_suit_european_height(eur):
+    height, eas = raw("height"), ldlib.read_ld_scores("eas", chromosomes=[22])
+    assert evidence.ancestry_from_ld(ldlib.heritability(height, eas)).differs
+    assert not evidence.ancestry_from_ld(ldlib.heritability(height, eur)).differs
