@@ -98,7 +98,7 @@ def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads:
         try:
             notebook = papermill.execute_notebook(
                 notebook, None, dict(parameters), kernel_name="python3", language="python", km=kernel,
-                progress_bar=False, stderr_file=sys.stderr, store_widget_state=False, on_cell_start=stop_if_asked,
+                progress_bar=False, stderr_file=sys.stderr, on_cell_start=stop_if_asked,
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             where = f"{path.stem} stopped in code cell {error.exec_count} with {error.ename}: "

@@ -108,6 +108,7 @@ def lab(tmp_path):
 
 
 def test_jupyterlab_opens_the_start_page_runs_it_and_follows_a_link(lab, page):
+    page.set_viewport_size({"width": 1200, "height": 3600})  # JupyterLab draws only the cells in view.
     page.goto(lab)
     wait = {"timeout": 90_000}
     shown = page.locator(".jp-NotebookPanel:visible")
@@ -119,5 +120,5 @@ def test_jupyterlab_opens_the_start_page_runs_it_and_follows_a_link(lab, page):
     page.locator(".lm-DockPanel-tabBar").get_by_text("00_start_here.ipynb").click()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_text("Run All Cells", exact=True).click()
-    expect(shown.locator(".jp-OutputArea").last).to_contain_text("credible set", **wait)
+    expect(shown.locator(".jp-OutputArea-output")).to_contain_text("credible set holds the causal variant", **wait)
     assert shown.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror").count() == 0

@@ -208,6 +208,13 @@ def test_the_kernel_is_this_python_whatever_else_is_installed(tmp_path, monkeypa
     assert run_notebook(toy, tmp_path / "out").text == "True\n"
 
 
+def test_a_slider_runs_and_leaves_no_dead_widget(tmp_path):
+    toy = write_toy(tmp_path / "toy.ipynb", "from ipywidgets import interact; interact(lambda x: print(x), x=1);")
+    make_report(plan(str(toy), {}), tmp_path / "out")
+    assert "jupyter.widget" not in (tmp_path / "out" / "report.ipynb").read_text()
+    assert "Slider" not in Report(tmp_path / "out").html
+
+
 def test_other_parameters_get_another_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(command, "make_report", lambda job, out: folders.append(out))
