@@ -34,7 +34,7 @@ def commands(page):
 
 
 def pages_with(content):
-    return pytest.mark.parametrize("page", filter(content, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize("page", [*filter(content, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def provide_data(request, text):
