@@ -71,7 +71,7 @@ def colocalise_signals(
         raise InputError(f"The priors p1, p2 and p12 must lie between 0 and 1, not {p1:g}, {p2:g} and {p12:g}.")
     p1, p2, p12 = (p if p * len(a) < 1 else 1 / (len(a) + 1) for p in (p1, p2, p12))
     total, running = np.logaddexp.reduce, np.logaddexp.accumulate
-    # H3 is summed over j < k and j > k. Taking H4 away from all pairs would lose every digit when one variant dominates.
+    # H3 is summed over j < k and j > k. Taking H4 from all pairs would lose every digit if one variant dominates.
     apart = np.logaddexp(total(a[1:] + running(b)[:-1]), total(b[1:] + running(a)[:-1]))
     together = total(a + b)
     log_evidence = np.array([0, total(a), total(b), apart, together])
@@ -112,11 +112,9 @@ class SharedSamples:
 
     @property
     def verdict(self) -> Literal["unknown", "likely", "possible", "no sign"]:
-        if not self.correlation.se >= 0:
-            return "unknown"
-        if abs(self.correlation.value) < max(0.05, 3 * self.correlation.se):
-            return "no sign"
-        return "likely" if self.beyond_signal.z() > 2 else "possible"
+        if abs(self.correlation.value) > max(0.05, 3 * self.correlation.se):
+            return "likely" if self.beyond_signal.z() > 2 else "possible"
+        return "no sign" if self.correlation.se < 0.1 else "unknown"
 
 
 def shared_samples(first: Floats, second: Floats) -> SharedSamples:

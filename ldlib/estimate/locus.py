@@ -20,7 +20,7 @@ from ldlib.estimate.ld import LD, MOST_GENOTYPES
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
 from ldlib.estimate.regions import significant
 from ldlib.results import Displayed
-from ldlib.tables import LDMatrix, Panel, Region, Sumstats, Variants
+from ldlib.tables import LDMatrix, Panel, Region, Sumstats, Variants, chromosome_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,7 +123,7 @@ class LocusFitter:
 def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapping[str, Any] | None) -> Locus:
     """A GWAS after quality control, on the reference's variants in order of position.
 
-    `n` becomes the effective N for a binary trait, and `missing` gains the significant variants that failed the control.
+    `n` becomes the effective N for a binary trait, and `missing` gains the significant variants that it dropped.
     """
     checked = quality_control(gwas, purpose="fine_mapping", **quality or {})
     locus = align_to_reference(checked, reference)
@@ -145,15 +145,25 @@ def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapp
     if locus.same_build is False:
         failed = failed.with_columns(pos=pl.lit(None, pl.Int64))
     failed = failed.update(places.unique("variant"), on="variant").with_columns(reason=pl.lit("Failed quality control"))
-    return replace(locus, frame=frame.sort("chrom", "pos", "row"), missing=stacked(locus.missing, failed))
+    names = dict(
+        reference.frame.select(pl.col("chrom").unique())
+        .select(chromosome_key(pl.col("chrom")).alias("key"), "chrom")
+        .rows()
+    )
+    renamed = chromosome_key(pl.col("chrom")).replace_strict(names, default=pl.col("chrom"), return_dtype=pl.String)
+    missing = stacked(locus.missing, failed).with_columns(chrom=renamed)
+    return replace(locus, frame=frame.sort("chrom", "pos", "row"), missing=missing)
 
 
 def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
-    """Variants that were left out, strongest first."""
-    rows = pl.concat(
+    """Variants that were left out, each with its reason."""
+    return pl.concat(
         [frame.select("variant", "chrom", "pos", "z", "reason") for frame in frames], how="vertical_relaxed"
     )
-    return rows.sort(-pl.col("z").abs(), "variant")
+
+
+def strongest_first(frame: pl.DataFrame, threshold: float) -> pd.DataFrame:
+    return frame.filter(significant(threshold)).sort(-pl.col("z").abs(), "variant").to_pandas()
 
 
 def within(aligned: Variants, region: Region | None) -> pl.DataFrame:

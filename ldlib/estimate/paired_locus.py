@@ -21,8 +21,17 @@ from ldlib.estimate.colocalisation import (
     colocalise_signals,
     shared_samples,
 )
-from ldlib.estimate.locus import IDENTITY, LocusFit, LocusFitter, prepare, size_from_all_frequencies, stacked, within
-from ldlib.estimate.regions import WIDEST, significant, widened
+from ldlib.estimate.locus import (
+    IDENTITY,
+    LocusFit,
+    LocusFitter,
+    prepare,
+    size_from_all_frequencies,
+    stacked,
+    strongest_first,
+    within,
+)
+from ldlib.estimate.regions import WIDEST, widened
 from ldlib.results import Displayed, Floats, as_table
 from ldlib.tables import Panel, Region, Sumstats, Variants
 
@@ -78,8 +87,8 @@ class PairedLocus(Displayed):
         alone = aligned.frame.join(used.frame, on="row", how="anti").with_columns(
             reason=pl.lit("Not in the other GWAS")
         )
-        lost = stacked(aligned.missing.filter(significant(THRESHOLD)), alone.filter(significant(THRESHOLD)))
-        return (lost.filter(used.region.holds()) if used.region else lost).to_pandas()
+        lost = stacked(aligned.missing, alone)
+        return strongest_first(lost.filter(used.region.holds()) if used.region else lost, THRESHOLD)
 
 
 def colocalise(

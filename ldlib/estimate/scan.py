@@ -11,8 +11,16 @@ import polars as pl
 
 from ldlib.align.locus import Locus
 from ldlib.errors import InputError
-from ldlib.estimate.locus import LocusFit, LocusFitter, prepare, size_from_all_frequencies, stacked, within
-from ldlib.estimate.regions import MHC, find_loci, significant, widened
+from ldlib.estimate.locus import (
+    LocusFit,
+    LocusFitter,
+    prepare,
+    size_from_all_frequencies,
+    stacked,
+    strongest_first,
+    within,
+)
+from ldlib.estimate.regions import MHC, find_loci, widened
 from ldlib.executor import Executor
 from ldlib.results import Displayed, as_table
 from ldlib.tables import LDMatrix, Panel, Region, Sumstats
@@ -21,8 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MARGIN = 500_000  # a scan fits this far beyond each locus, so that a neighbour's signal is not taken for its own
-SET_COLUMNS = ["locus", "credible_set", "lead_variant", "chrom", "pos", "z", "pip", "size", "coverage", "purity", "log_bayes_factor", "variants"]
-LOCUS_COLUMNS = ["locus", "variants", "lead_variant", "z", "credible_sets", "best_variant", "pip", "effective_panel_size", "note"]
+SET_COLUMNS = "locus credible_set lead_variant chrom pos z pip size coverage purity log_bayes_factor variants"
+LOCUS_COLUMNS = "locus variants lead_variant z credible_sets best_variant pip effective_panel_size note"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,7 +46,7 @@ class Scan(Displayed):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each locus."""
-        return as_table([_summary(locus) for locus in self.loci]).reindex(columns=LOCUS_COLUMNS)
+        return as_table([_summary(locus) for locus in self.loci]).reindex(columns=LOCUS_COLUMNS.split())
 
     @cached_property
     def variants(self) -> pd.DataFrame:
@@ -58,10 +66,9 @@ class Scan(Displayed):
                 lead = locus.frame.select("variant", "chrom", "pos", "z", "pip").row(found.lead)
                 members = locus.frame[found.indices].sort("pip", descending=True, maintain_order=True)["variant"]
                 quality = len(members), found.coverage, found.purity, found.log_bayes_factor
-                rows.append(
-                    dict(zip(SET_COLUMNS, (locus.name, number, *lead, *quality, ",".join(members)), strict=True))
-                )
-        return as_table(rows).reindex(columns=SET_COLUMNS)
+                values = locus.name, number, *lead, *quality, ",".join(members)
+                rows.append(dict(zip(SET_COLUMNS.split(), values, strict=True)))
+        return as_table(rows).reindex(columns=SET_COLUMNS.split())
 
     @cached_property
     def left_out(self) -> pd.DataFrame:
@@ -69,7 +76,7 @@ class Scan(Displayed):
         lost = self.aligned.missing if self.searched else self.aligned.missing.filter(self.loci[0].extent.holds())
         reason = "Set aside: " + pl.col("set_aside")
         aside = [locus.own.drop_nulls("set_aside").with_columns(reason=reason) for locus in self.loci if locus.fit]
-        return stacked(lost, *aside).filter(significant(self.threshold)).to_pandas()
+        return strongest_first(stacked(lost, *aside), self.threshold)
 
     def strongest(self, count: int) -> list[LocusFit]:
         """The fitted loci with the largest |z|."""
@@ -93,19 +100,19 @@ def fine_map_gwas(
     """Fine-map `region`, in the reference's build. Without one: an LD matrix whole, or a panel's significant loci.
 
     An LD matrix needs `panel_size` or `in_sample`. `prior_weights` maps variant ids to weights, and
-    unlisted variants get the median. `given` names variants to condition on, which adds a column `conditional_z`.
+    a few unlisted ones get the median. `given` names variants to condition on, which adds a column `conditional_z`.
     `quality` overrides the fine-mapping thresholds of `quality_control`, and `options` (effects, coverage, purity,
     refine) go to `fine_map`. A scan records a locus that fails, and goes on.
     """
+    chosen = Region.parse(region) if region else None
     aligned, given = prepare(gwas, reference, threshold, quality), tuple(given)
     if prior_weights is not None:
-        aligned = _weighted(aligned, prior_weights)
+        aligned = _weighted(aligned, prior_weights, chosen)
     searched = not region and isinstance(reference, Panel)
     tasks: Sequence[tuple[Region | None, pl.DataFrame]]
     if searched:
         tasks = _windows(aligned.frame, find_loci(aligned, threshold=threshold))
     else:
-        chosen = Region.parse(region) if region else None
         tasks = [(chosen, within(aligned, chosen))]
     for name in given:
         if not any(name in frame["variant"] or name in frame["gwas_variant"] for _, frame in tasks):
@@ -118,14 +125,22 @@ def fine_map_gwas(
     return Scan(loci=tuple(loci), aligned=aligned, fitter=fitter, searched=searched, threshold=threshold)
 
 
-def _weighted(aligned: Locus, weights: Mapping[str, float]) -> Locus:
-    by_id = pl.col("gwas_variant", "variant").replace_strict(dict(weights), default=None, return_dtype=pl.Float64)
-    found = aligned.frame.select(pl.coalesce(by_id)).to_series()
-    if not found.count() or not (found.is_finite() & (found >= 0)).all():
-        raise InputError("The prior weights must be numbers of 0 or more, for variants named as in the GWAS.")
-    note = f"{found.null_count():,} of {len(found):,} variants have no prior weight and were given the median."
-    frame = aligned.frame.with_columns(prior_weight=found.fill_null(found.median()))
-    return replace(aligned, frame=frame, notes=aligned.notes + (note,) * found.has_nulls())
+def _weighted(aligned: Locus, weights: Mapping[str, float], region: Region | None) -> Locus:
+    values = pl.Series(list(weights.values()), dtype=pl.Float64)
+    if not (values.is_finite() & (values >= 0)).all():
+        raise InputError("The prior weights must be numbers of 0 or more.")
+    by_id = pl.col("gwas_variant", "variant").replace_strict(
+        pl.Series(list(weights), dtype=pl.String), values, default=None
+    )
+    frame = aligned.frame.with_columns(prior_weight=pl.coalesce(by_id))
+    used = frame.filter(region.holds() if region else True)["prior_weight"]
+    count = f"{used.null_count():,} of {len(used):,} variants have no prior weight"
+    if used.null_count() > used.count():
+        raise InputError(f"{count}. Weights are relative, so list the ordinary variants too, by the GWAS's ids.")
+    frame = frame.with_columns(pl.col("prior_weight").fill_null(pl.lit(used.median(), pl.Float64)))
+    return replace(
+        aligned, frame=frame, notes=aligned.notes + (f"{count}, and were given the median.",) * used.has_nulls()
+    )
 
 
 def _windows(frame: pl.DataFrame, regions: list[Region]) -> list[tuple[Region, pl.DataFrame]]:
@@ -140,9 +155,7 @@ def _windows(frame: pl.DataFrame, regions: list[Region]) -> list[tuple[Region, p
 
 def _try_to_fit(task: tuple[Region | None, pl.DataFrame], fitter: LocusFitter) -> LocusFit:
     if task[0] == MHC:
-        return LocusFit(
-            *task, failure="This is the MHC, whose LD is too long and too local to one population for a scan."
-        )
+        return LocusFit(*task, failure="It is the MHC, whose long LD no outside panel captures.")
     try:
         return fitter.fit(*task)
     except (ValueError, ArithmeticError, MemoryError) as error:

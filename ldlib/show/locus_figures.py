@@ -1,6 +1,7 @@
 """The figures of the fine-mapping and colocalisation reports."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,10 @@ from ldlib.results import Floats
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, PALETTE, TRUTH, plain, subplots
 
 LOG_P = "$-\\log_{10} p$"
-R2_COLOURS = dict(
-    zip(
-        ["0.8–1", "0.6–0.8", "0.4–0.6", "0.2–0.4", "0–0.2"],
-        [*sns.color_palette("rocket", 6)[1:5], "#C4C8CC"],
-        strict=True,
-    )
-)
-BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.1, "alignment": "left"}
+FAINT = "#C4C8CC"
+R2_BANDS = ["0.8–1", "0.6–0.8", "0.4–0.6", "0.2–0.4", "0–0.2"]
+R2_COLOURS = ["#440154", "#3B528B", "#21918C", "#7AD151", FAINT]
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left", "title_fontsize": 8.5}
 
 
 def manhattan(scan: Scan) -> Figure:
@@ -68,7 +65,7 @@ def manhattan(scan: Scan) -> Figure:
 def locus_plot(locus: LocusFit) -> Figure:
     """Associations coloured by LD with the strongest variant, above the PIPs and credible sets."""
     rows, conditioned = locus.table, "conditional_z" in locus.frame
-    alt = f"Association and posterior inclusion probability of each variant, with {len(locus.credible_sets)} credible sets."
+    alt = "Each variant's association, coloured by LD, above its probability of being causal and its credible set."
     figure, axes = subplots(alt, 2 + conditioned, height=4.6 + 1.6 * conditioned, sharex=True)
     x = _positions(axes[-1], rows)
     _by_ld(axes[0], x, _log_p(rows["z"]), rows, locus.lead["variant"])
@@ -77,7 +74,9 @@ def locus_plot(locus: LocusFit) -> Figure:
         _points(axes[1], x, _log_p(rows["conditional_z"]), color=ESTIMATE)
         axes[1].set(ylabel=f"Conditional {LOG_P}")
     _by_set(axes[-1], x, rows["pip"].to_numpy(), rows)
-    axes[-1].set(ylabel="Probability of being causal (PIP)", ylim=(-0.04, 1.06))
+    axes[-1].set(ylabel="PIP", ylim=(-0.04, 1.06))
+    if locus.credible_sets:
+        axes[-1].legend(title="Credible set", **BESIDE)
     return figure
 
 
@@ -85,16 +84,17 @@ def fit_plot(locus: LocusFit) -> Figure:
     """Each z against what the fitted effects predict and, with outside LD, against what the other variants predict."""
     assert locus.fit
     rows, checks = locus.frame.to_pandas(), locus.fit.diagnostics
-    views = [(rows["fitted_z"], rows["z"], "the fitted effects")]
+    views: list[tuple[Any, Any, str]] = [(rows["fitted_z"], rows["z"], "the fitted effects")]
     views += [(checks.expected_z, checks.z, "the other variants")] if checks else []
     alt = "Observed z against predicted z. Points near the diagonal agree with the LD."
     figure, axes = subplots(alt, 1, len(views), height=3.2, width=0.6 + 3.7 * len(views), squeeze=False, sharey=True)
-    aside = rows["set_aside"].notna().to_numpy()
+    aside, kept = rows["inside"] & rows["set_aside"].notna(), rows["inside"] & rows["set_aside"].isna()
     for ax, (predicted, observed, source) in zip(axes[0], views, strict=True):
         ax.axline((0, 0), slope=1, color=TRUTH, lw=0.7)
-        _points(ax, predicted[~aside], observed[~aside], color=ESTIMATE, alpha=0.5)
-        _points(ax, predicted[aside], observed[aside], color=CONTRAST, marker="X", s=30, label="Set aside")
+        _points(ax, predicted[kept], observed[kept], color=ESTIMATE, alpha=0.5)
+        _points(ax, predicted[aside], observed[aside], color=CONTRAST, marker="X", s=30)
         ax.set(xlabel=f"z predicted from {source}", ylabel="Observed z")
+    axes[0, 0].set_title("Crosses mark the variants set aside" if aside.any() else "")
     return figure
 
 
@@ -104,7 +104,8 @@ def pair_plot(pair: PairedLocus, names: Sequence[str]) -> Figure:
         "Both traits' associations along the region, and the z of one against the z of the other.",
         2,
         2,
-        height=4.4,
+        height=4.2,
+        width=8.4,
         sharex="col",
     )
     for ax in grid[:, 1]:
@@ -113,12 +114,14 @@ def pair_plot(pair: PairedLocus, names: Sequence[str]) -> Figure:
     tables, best = [trait.table for trait in pair.traits], int(pair.best.shared.argmax())
     x, z = _positions(grid[1, 0], tables[0]), [rows["z"].to_numpy() for rows in tables]
     for ax, rows, name, own in zip(grid[:, 0], tables, names, z, strict=True):
-        _by_set(ax, x, _log_p(own), rows, short=True)
+        _by_set(ax, x, _log_p(own), rows)
         ax.set(title=plain(name), ylabel=LOG_P)
+        if ax.get_legend_handles_labels()[0]:
+            ax.legend(title="Credible set", handletextpad=0, **BESIDE)
     both.axhline(0, color=MUTED, lw=0.5, zorder=0)
     both.axvline(0, color=MUTED, lw=0.5, zorder=0)
     _points(both, z[0], z[1], color=MUTED)
-    both.set(xlabel=f"z: {plain(names[0])}", ylabel=f"z: {plain(names[1])}", xmargin=0.15, ymargin=0.08)
+    both.set(xlabel=f"z: {plain(names[0])}", ylabel=f"z: {plain(names[1])}", xmargin=0.2, ymargin=0.08)
     if pair.best.posterior[4] > 0.5:
         _points(both, [z[0][best]], [z[1][best]], color=TRUTH, marker="D", s=30)
         _label(both, tables[0]["variant"][best], z[0][best], z[1][best])
@@ -138,7 +141,7 @@ def prior_plot(pair: PairedLocus) -> Figure:
     ax.set(
         xscale="log", xlabel="Prior probability that a variant is causal for both traits ($p_{12}$)", ylabel="Posterior"
     )
-    ax.legend(**BESIDE | {"handletextpad": 0.6})
+    ax.legend(**BESIDE)
     return figure
 
 
@@ -166,23 +169,19 @@ def _label(ax: Axes, text: str, x: float, y: float) -> None:
 
 
 def _by_ld(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, lead: str) -> None:
-    band = np.digitize(rows["r2_with_lead"], [0.8, 0.6, 0.4, 0.2])
-    aside = rows["set_aside"].notna().to_numpy()
-    for k, (label, colour) in enumerate(R2_COLOURS.items()):
-        _points(
-            ax, x[(band == k) & ~aside], y[(band == k) & ~aside], color=colour, label=label, zorder=6 - k, legend=False
-        )
-    _points(ax, x[aside], y[aside], color=TRUTH, marker="x", linewidth=0.7, label="Set aside", zorder=7, legend=False)
-    ax.legend(title=f"$r^2$ with {plain(lead[:30])}", title_fontsize=8.5, **BESIDE)
+    band = np.array(R2_BANDS)[np.digitize(rows["r2_with_lead"], [0.8, 0.6, 0.4, 0.2])]
+    order, aside = np.argsort(rows["r2_with_lead"].to_numpy()), rows["set_aside"].notna().to_numpy()
+    order = order[~aside[order]]
+    _points(ax, x[order], y[order], hue=band[order], hue_order=R2_BANDS, palette=R2_COLOURS, s=18)
+    _points(ax, x[aside], y[aside], color=TRUTH, marker="x", linewidth=0.7, label="Set aside")
+    ax.legend(title=f"$r^2$ with {plain(lead[:30])}", **BESIDE)
 
 
-def _by_set(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, *, short: bool = False) -> None:
-    sets = rows["credible_set"].fillna(0).to_numpy(dtype=int) if "credible_set" in rows else np.zeros(len(x), dtype=int)
-    _points(ax, x[sets == 0], y[sets == 0], color="#C4C8CC")
-    for k in np.unique(sets[sets > 0]):
-        best, count = rows["variant"][rows["pip"].where(sets == k).idxmax()], np.count_nonzero(sets == k)
-        label = f"Set {k}" if short else f"{k}: {plain(str(best)[:30])}" + f" + {count - 1}" * (count > 1)
-        style = {"color": PALETTE[(k - 1) % 6], "marker": "osD^v"[(k - 1) % 5], "s": 28, "legend": False}
-        _points(ax, x[sets == k], y[sets == k], label=label, **style)
-    if sets.any():
-        ax.legend(handletextpad=0.1) if short else ax.legend(title="Credible set", title_fontsize=8.5, **BESIDE)
+def _by_set(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame) -> None:
+    """Grey points, with each credible set in a colour and shape of its own."""
+    sets = rows.get("credible_set", pd.Series(0, rows.index)).fillna(0).to_numpy(dtype=int)
+    _points(ax, x[sets == 0], y[sets == 0], color=FAINT if sets.any() else MUTED)
+    for k in np.unique(sets[sets > 0]).tolist():
+        members = sets == k
+        label = f"{k}: {plain(rows['variant'][members].iloc[rows['pip'][members].argmax()][:30])}"
+        ax.scatter(x[members], y[members], 26, PALETTE[(k - 1) % 6], marker="osD^v"[(k - 1) % 5], lw=0, label=label)

@@ -1,0 +1,212 @@
+import pickle
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up_loci import changed, filtered, make_gwas, make_panel, reshuffled
+
+import ldlib
+from ldlib.estimate.regions import MHC, WIDEST
+from ldlib.read.references import example_panel, read_prior_weights, read_reference
+from ldlib.read.traits import parse_traits, read_trait
+from ldlib.tables import LDMatrix, Variants
+
+CAUSAL = {"rs100": 10, "rs300": -9, "rs600": 9}
+REGION = "1:1500000-2500000"  # holds rs100
+
+
+@pytest.fixture(scope="module")
+def panel():
+    return make_panel()
+
+
+@pytest.fixture(scope="module")
+def gwas(panel):
+    return make_gwas(panel, CAUSAL)
+
+
+@pytest.fixture(scope="module")
+def scan(gwas, panel):
+    return ldlib.fine_map_gwas(gwas, panel)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["2", "6", "10", "X"]), st.integers(220, 370)), min_size=1, max_size=150))
+def test_loci_hold_each_significant_variant_once_and_are_never_too_wide(hits):
+    frame = pl.DataFrame([(chrom, 100_000 * pos, 6.0) for chrom, pos in hits], ["chrom", "pos", "z"], orient="row")
+    loci = ldlib.find_loci(Variants(frame=frame, source=""))
+    assert (frame.select(pl.sum_horizontal(locus.holds() for locus in loci)).to_series() == 1).all()
+    assert all(locus == MHC or locus.end - locus.start <= WIDEST for locus in loci)
+    assert all(a.chrom != b.chrom or a.end < b.start for a, b in pairwise(loci))
+    order = [["2", "6", "10", "X"].index(locus.chrom) for locus in loci]
+    assert order == sorted(order)
+
+
+def test_a_scan_finds_each_causal_variant(scan):
+    assert scan.table["credible_sets"].tolist() == [1, 1, 1]
+    assert scan.credible_sets["lead_variant"].tolist() == list(CAUSAL)
+    assert scan.variants["variant"].is_unique
+    assert scan.left_out.empty
+    assert pickle.loads(pickle.dumps(scan.loci[0])).name == scan.loci[0].name
+
+
+def test_a_region_gives_what_the_arrays_give(gwas, panel):
+    rows = np.arange(50, 151)
+    ld = ldlib.LD.from_genotypes(panel.genotypes(rows), in_sample=True)
+    expected = ldlib.fine_map(gwas.frame["z"][rows], ld, n=40_000)
+    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, in_sample=True)
+    np.testing.assert_allclose(found.variants["pip"], expected.pip, atol=1e-9)
+
+
+@settings(max_examples=3)
+@given(st.integers(0, 1000))
+def test_row_order_and_allele_coding_change_nothing(gwas, panel, scan, seed):
+    again = ldlib.fine_map_gwas(reshuffled(gwas, seed), panel)
+    assert again.variants["variant"].equals(scan.variants["variant"])
+    np.testing.assert_allclose(again.variants["pip"], scan.variants["pip"], atol=1e-5)
+
+
+def test_a_wide_locus_is_cut_without_losing_or_doubling_a_signal():
+    panel = make_panel(["1"], variants=120, spacing=40_000, people=2000)
+    causal = {f"rs{10 + 12 * k}": 12 * (-1) ** k for k in range(10)}
+    found = ldlib.fine_map_gwas(make_gwas(panel, causal), panel, in_sample=True)
+    assert len(found.loci) > 2
+    assert sorted(found.credible_sets["lead_variant"]) == sorted(causal)
+
+
+def test_a_failed_locus_does_not_lose_the_rest(gwas, panel):
+    def blank_second_chromosome(rows):
+        return panel.read_rows(rows) * (np.asarray(rows) < 400)
+
+    found = ldlib.fine_map_gwas(
+        changed(gwas, frequency=pl.lit(None, pl.Float64)), replace(panel, read_rows=blank_second_chromosome)
+    )
+    assert found.credible_sets["lead_variant"].tolist() == ["rs100", "rs300"]
+    assert "Not fine-mapped. No variant both has a z and varies" in found.table["note"][2]
+
+
+def test_a_scan_lists_the_mhc_and_a_region_fits_it():
+    panel = make_panel(["6"], start=30_000_000)
+    gwas = make_gwas(panel, {"rs100": 10})
+    assert "MHC" in ldlib.fine_map_gwas(gwas, panel).table["note"].item()
+    assert len(ldlib.fine_map_gwas(gwas, panel, region="6:30500000-31500000").credible_sets) == 1
+
+
+def test_no_significant_variant_gives_empty_tables(panel):
+    found = ldlib.fine_map_gwas(make_gwas(panel, {}), panel)
+    assert found.table.empty
+    assert found.variants.empty
+    assert "pip" in found.variants
+    assert "coverage" in found.credible_sets
+
+
+def test_strong_variants_that_are_lost_are_listed(gwas, panel):
+    poor = changed(gwas, info=pl.when(variant="rs100").then(0.1).otherwise(1.0))
+    lacking = filtered(panel, pl.col("variant") != "rs300")
+    reasons = ldlib.fine_map_gwas(poor, lacking).left_out.set_index("variant")["reason"]
+    assert (reasons["rs100"], reasons["rs300"]) == ("Failed quality control", "Not in the reference")
+    assert ldlib.fine_map_gwas(poor, lacking, region=REGION).left_out["variant"].tolist() == ["rs100"]
+
+
+def test_a_binary_trait_uses_its_effective_n(gwas, panel):
+    pooled = ldlib.fine_map_gwas(replace(gwas, frame=gwas.frame, case_fraction=0.1), panel, region=REGION)
+    stated = ldlib.fine_map_gwas(changed(gwas, n_effective=12_000.0), panel, region=REGION)
+    assert pooled.variants["n"].to_numpy() == pytest.approx(4 * 4_000 * 36_000 / 40_000)
+    assert (stated.variants["n"] == 12_000).all()
+
+
+def test_an_ld_matrix_in_another_order_agrees_with_its_genotypes(gwas, panel):
+    rows = np.random.default_rng(0).permutation(np.arange(50, 151))
+    frame = panel.frame[rows].with_columns(row=np.arange(len(rows)))
+    matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(rows).T))
+    expected = ldlib.fine_map_gwas(gwas, panel, region=REGION, in_sample=True).variants["pip"]
+    np.testing.assert_allclose(ldlib.fine_map_gwas(gwas, matrix, in_sample=True).variants["pip"], expected, atol=1e-4)
+    with pytest.raises(ldlib.InputError, match="panel_size"):
+        ldlib.fine_map_gwas(gwas, matrix)
+
+
+def test_prior_weights_follow_ids(gwas, panel):
+    weights = {f"rs{j}": 1 for j in range(800) if j != 72} | {"rs70": 500.0}
+    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, prior_weights=weights)
+    assert found.variants.set_index("variant")["prior_weight"][["rs70", "rs72"]].tolist() == [500, 1]
+    assert "1 of 101 variants have no prior weight" in found.aligned.notes[-1]
+    weak = make_gwas(panel, {"rs100": 4.5})
+    pips = [
+        ldlib.fine_map_gwas(weak, panel, region=REGION, prior_weights=weights | {"rs100": w}).variants["pip"][50]
+        for w in (0.001, 500)
+    ]
+    assert pips[0] < 0.5 < pips[1]
+
+
+def test_conditioning_on_the_cause_removes_the_signal(gwas, panel):
+    rows = ldlib.fine_map_gwas(gwas, panel, region=REGION, given=["rs100"]).variants.query("variant != 'rs100'")
+    assert rows["conditional_z"].abs().max() < 4 < 5 < rows["z"].abs().max()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"region": "1:30-40"}, "0 matched variants in 1:30-40"),
+        ({"coverage": 95}, "coverage is 95"),
+        ({"threshold": 8}, "threshold is 8"),
+        ({"panel_size": 500}, "describes an LD matrix"),
+        ({"given": ["rs600"], "region": REGION}, "Cannot condition on rs600"),
+        ({"prior_weights": {"rs100": 10}}, "list the ordinary variants too"),
+        ({"prior_weights": {"rs1": -1.0}}, "prior weights"),
+    ],
+)
+def test_bad_options_are_refused(gwas, panel, options, message):
+    with pytest.raises(ldlib.InputError, match=message):
+        ldlib.fine_map_gwas(gwas, panel, **options)
+
+
+def test_a_gwas_without_n_is_refused(gwas, panel):
+    with pytest.raises(ldlib.InputError, match="no sample size"):
+        ldlib.fine_map_gwas(changed(gwas, n=pl.lit(None, pl.Float64)), panel)
+
+
+def test_the_bundled_panel_is_not_lent_to_other_chromosomes(gwas):
+    with pytest.raises(ldlib.InputError, match="covers only chromosome 22"):
+        example_panel(gwas)
+    with pytest.raises(ldlib.InputError, match="either panel"):
+        read_reference(panel="eur378_chr22", ld_matrix="R.npy")
+
+
+@pytest.mark.parametrize(
+    "text", ["variant\tweight\nrs1\t2\nrs2\t0.5\n", "My priors\nSNP;SNPVAR\r\nrs1;2\r\n\r\nrs2;0,5\r\n"]
+)
+def test_prior_weights_are_read_as_people_save_them(tmp_path, text):
+    (tmp_path / "w.txt").write_text(text)
+    assert read_prior_weights(tmp_path / "w.txt") == {"rs1": 2, "rs2": 0.5}
+
+
+def test_a_variant_with_two_weights_is_refused(tmp_path):
+    (tmp_path / "w.txt").write_text("variant weight\nrs1 2\nrs1 3\n")
+    with pytest.raises(ldlib.InputError, match="rs1 two different weights"):
+        read_prior_weights(tmp_path / "w.txt")
+
+
+def from_files(trait, panel, region):
+    gwas = read_trait(parse_traits(trait)[0], region=region)
+    return ldlib.fine_map_gwas(gwas, read_reference(panel=panel, region=region), region=region)
+
+
+def test_height_at_33_mb_uses_the_whole_chromosomes_frequencies():
+    found = from_files("height", "eur378_chr22", "22:32000000-34000000")
+    assert found.credible_sets["pos"].between(33_000_000, 33_400_000).any()
+    assert found.loci[0].fit.panel_size_from_frequencies == pytest.approx(190, abs=15)
+
+
+def test_apoe_ranks_rs429358_first(reference):
+    variants = from_files("apoe", "apoe_panel", "19:44900000-45950000").variants
+    assert variants["variant"][variants["pip"].idxmax()] == "rs429358"
+
+
+def test_the_ldl_locus_has_sets_that_do_not_overlap(reference):
+    sets = from_files("ldl", "ldl_panel", "1:25268937-26268937").credible_sets
+    members = sets["variants"].str.split(",").explode()
+    assert len(sets) >= 1
+    assert members.is_unique

@@ -1,0 +1,137 @@
+"""What the fine-mapping and colocalisation reports say and draw, on made-up data."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up_loci import changed, filtered, make_gwas, make_panel
+
+import ldlib
+from ldlib.show import colocalisation, fine_mapping, locus_figures
+from ldlib.tables import LDMatrix
+
+REGION = "1:1500000-2500000"
+HOSTILE = "<script>$_$ **x**"
+
+
+@pytest.fixture(scope="module")
+def panel():
+    return make_panel()
+
+
+@pytest.fixture(scope="module")
+def gwas(panel):
+    return make_gwas(panel, {"rs100": 10, "rs600": 9})
+
+
+def warnings(findings):
+    return {finding.topic: finding.text for finding in findings if finding.caution}
+
+
+def draw(figure):
+    figure.savefig(io.BytesIO(), format="png", dpi=30)
+    assert figure.get_label()
+    assert all(ax.get_ylabel() for ax in figure.axes)
+    return figure
+
+
+def test_clean_dense_data_raise_no_caution():
+    panel = make_panel(["1"], spacing=300)
+    scan = ldlib.fine_map_gwas(make_gwas(panel, {"rs100": 10}), panel)
+    assert not warnings(fine_mapping.cautions(scan))
+    assert "has 1 significant locus" in fine_mapping.answer(scan, "Trait")
+    assert "led by **rs100**" in fine_mapping.locus_answer(scan.loci[0])
+
+
+def test_sparse_variants_are_said_in_the_answer_too(gwas, panel):
+    scan = ldlib.fine_map_gwas(gwas, panel, region=REGION)
+    assert "about 101 a megabase" in warnings(fine_mapping.cautions(scan))["The variants are sparse"]
+    assert "may not cause them" in fine_mapping.answer(scan, "Trait")
+
+
+def test_a_chromosome_that_the_panel_lacks_is_in_the_answer(gwas, panel):
+    scan = ldlib.fine_map_gwas(gwas, filtered(panel, pl.col("chrom") == "1"))
+    assert "could not be analysed**: the panel has nothing to match on 1 other" in fine_mapping.answer(scan, "Trait")
+    ax = draw(locus_figures.manhattan(scan)).axes[0]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "2"]
+    assert "Not analysed" in ax.get_legend_handles_labels()[1]
+
+
+def test_no_significant_locus_still_gives_an_answer(panel):
+    scan = ldlib.fine_map_gwas(make_gwas(panel, {}), panel)
+    assert "has no significant loci" in fine_mapping.answer(scan, "Trait")
+    assert not warnings(fine_mapping.cautions(scan))
+    draw(locus_figures.manhattan(scan))
+
+
+def test_each_kind_of_trouble_is_named(gwas, panel):
+    def topics(gwas=gwas, region=REGION, **options):
+        return warnings(fine_mapping.cautions(ldlib.fine_map_gwas(gwas, panel, region=region, **options)))
+
+    flipped = changed(gwas, z=pl.when(variant="rs101").then(-pl.col("z")).otherwise("z"))
+    assert "rs101" in topics(flipped)["Some z-scores contradict the LD"]
+    uneven = changed(gwas, n=np.resize([28_000.0, 40_000.0], len(gwas)))
+    assert "28,000 and 40,000" in topics(uneven)["The sample size varies between variants"]
+    assert "rs100" in topics(region="1:2005000-3000000")["A stronger signal lies just outside the region"]
+    assert "There may be more signals" in topics(effects=1)
+    other_build = changed(gwas, pos=pl.col("pos") + 777, variant=pl.col("variant").replace("rs100", "rs100000"))
+    assert "Strong variants may be missing" in topics(other_build)
+
+
+def test_a_matrix_without_positions_is_drawn_in_its_own_order(gwas, panel):
+    frame = panel.frame[:150].with_columns(chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64))
+    matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(slice(150)).T))
+    scan = ldlib.fine_map_gwas(gwas, matrix, panel_size=300, given=["rs100"])
+    assert "**rs100**" in fine_mapping.answer(scan, "Trait")
+    assert "300 people" in " ".join(finding.text for finding in fine_mapping.cautions(scan))
+    axes = draw(locus_figures.locus_plot(scan.loci[0])).axes
+    assert (len(axes), axes[-1].get_xlabel()) == (3, "Variant, in the order given")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ({}, {}, "Neither A nor B"),
+        ({"rs100": 9}, {}, "A shows a signal and B does not"),
+        ({}, {"rs100": 9}, "B shows a signal and A does not"),
+        ({"rs100": 9}, {"rs140": 9}, "different causal variants"),
+        ({"rs100": 9}, {"rs100": -9}, "opposite directions"),
+    ],
+)
+def test_the_verdict_follows_the_truth(panel, first, second, verdict):
+    pair = ldlib.colocalise(make_gwas(panel, first, seed=1), make_gwas(panel, second, seed=2), region=REGION)
+    assert verdict in colocalisation.answer(pair, ["A", "B"])
+
+
+def test_shared_noise_and_a_fragile_answer_are_warned_of(gwas, panel):
+    same_people = ldlib.colocalise(gwas, make_gwas(panel, {"rs100": 9}), region=REGION)
+    assert any("share samples" in topic for topic in warnings(colocalisation.cautions(same_people, "AB")))
+    fragile = replace(same_people, single=ldlib.colocalise_signals([20, *[0] * 100], [5, *[0] * 100]))
+    assert "The answer depends on the prior" in warnings(colocalisation.cautions(fragile, "AB"))
+
+
+def test_hostile_names_and_ids_stay_text(gwas, panel):
+    gwas, panel = (changed(part, variant=pl.lit(HOSTILE) + pl.col("variant")) for part in (gwas, panel))
+    gwas, panel = replace(gwas, frame=gwas.frame, source=HOSTILE), replace(panel, source=HOSTILE)
+    scan, names = ldlib.fine_map_gwas(gwas, panel), [HOSTILE, HOSTILE + "2"]
+    pair = ldlib.colocalise(gwas, gwas, region=REGION, panel=panel)
+    findings = [*fine_mapping.cautions(scan), *colocalisation.cautions(pair, names)]
+    prose = [
+        fine_mapping.answer(scan, HOSTILE),
+        fine_mapping.locus_answer(scan.loci[0]),
+        fine_mapping.fit_summary(scan.loci[0]),
+        fine_mapping.methods(scan, effects=10, coverage=0.95, purity=0.5),
+        colocalisation.answer(pair, names),
+        colocalisation.methods(pair),
+    ]
+    assert all("script" in text for text in prose)
+    for text in [*prose, *(finding.topic + finding.text for finding in findings)]:
+        assert not any(live in text for live in ("<script", "$", "**x**"))
+    for figure in (
+        locus_figures.manhattan(scan),
+        locus_figures.locus_plot(scan.loci[0]),
+        locus_figures.pair_plot(pair, names),
+    ):
+        draw(figure)  # matplotlib raises if it reads $_$ as maths
