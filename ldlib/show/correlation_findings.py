@@ -68,7 +68,7 @@ def _heritability_sentence(trait: Heritability) -> str:
         least = "at least " * trait.scale.lower_bound
         text += f", or {least}{_with_se(trait.liability())} on the liability scale"
         text += f" at a prevalence of {100 * trait.scale.prevalence:.3g}%"
-    return text + (", extrapolated from part of the genome." if _extrapolated(trait) else ".")
+    return text + (", extrapolated from part of the genome." if trait.extrapolated else ".")
 
 
 def findings(fits: Correlations, expected: Mapping[Pair, float] | None = None) -> list[Finding]:
@@ -150,6 +150,8 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
         yield "Outside the possible range", f"liability-scale heritability is {_with_interval(trait.liability())}"
     if (ancestry := evidence.ancestry(trait)) and ancestry.differs:
         yield "LD scores of another ancestry", f"allele frequencies correlate at only {ancestry.correlation:.2f}"
+    elif not ancestry and (hint := evidence.ancestry_from_ld(trait)) and hint.differs:
+        yield "LD scores of another ancestry", "a weak sign is that its rarer variants' scores are not as low as usual"
     if intercept.p(1) < ALARM / tests and intercept.value < 1:
         yield "Genomic control", f"the intercept is {_with_se(intercept)}"
     elif intercept.p(1) < ALARM / tests and not free.ratio.value < 0.2:  # Up to a fifth is usual in a clean GWAS.
@@ -158,8 +160,8 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
     if trait.free and intercept.p(trait.intercept) < ALARM / tests:
         yield "The fixed intercept does not fit", f"fixed at {trait.intercept:g}, estimated at {_with_se(intercept)}"
     yield from _influence(trait, "heritability")
-    if _extrapolated(trait):
-        yield "Part of the genome", f"its variants span {evidence.coverage(trait).genome:.1%} of the genome"
+    if trait.extrapolated:
+        yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of the genome"
     if len(scored := evidence.coverage(trait).scored_chromosomes) == 1:
         yield "One chromosome", f"chromosome {escape(scored[0])}"
     if trait.variants < ENOUGH_VARIANTS:
@@ -212,10 +214,6 @@ def _size_needed(trait: Heritability) -> str:
     if not isfinite(needed):
         return "only more of the genome, not more people, would raise it enough"
     return f"about {round(needed, 1 - int(log10(needed))):,.0f} people ({trait.scale.sample_size}) would be needed"
-
-
-def _extrapolated(trait: Heritability) -> bool:
-    return evidence.coverage(trait).genome < 0.9
 
 
 def _listed(found: list[tuple[str, str]], traits: list[str]) -> str:

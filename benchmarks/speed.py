@@ -1,0 +1,184 @@
+"""Time ldlib as whole processes on simulated files, in turn with the established tools.
+
+    python benchmarks/speed.py FOLDER [--peers PEERS] [--only WORD ...]
+
+Inputs are written to FOLDER once. PEERS holds the environments `ldsc`, `pyldsc` and `r`; docs/speed.md shows how to
+make them. ldlib's time is the median of three runs unless it is long, and a peer's is from one. Work on arrays in
+memory is timed inside its process, on both sides.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).parent.absolute()
+PAIR = """
+scores = ldlib.read_ld_scores("scores")
+first, second = (ldlib.read_sumstats(f"trait{k}.sumstats.gz") for k in range(2))
+print(ldlib.genetic_correlation(first, second, scores).rg)"""
+PAIRS = """
+scores, files = ldlib.read_ld_scores("scores"), [f"trait{{k}}.sumstats.gz" for k in range({})]
+placed = ldlib.Executor().map(lambda path, _: ldlib.place(ldlib.read_sumstats(path), scores), files)
+print([pair.rg for pair in ldlib.genetic_correlations(dict(zip(files, placed)), scores).pairs.values()])"""
+MUNGE = """ldlib.write_sumstats(ldlib.quality_control(ldlib.read_sumstats("raw.tsv.gz")), "ours.sumstats.gz")"""
+SCORES = """ldlib.write_ld_scores(ldlib.compute_ld_scores(ldlib.read_panel("panel"), window_cm=1), "ours")"""
+SCAN = """print(ldlib.fine_map_gwas(ldlib.read_sumstats("gwas.tsv.gz"), ldlib.read_panel("panel")).table)"""
+IN_MEMORY = """
+import time, numpy as np
+from ldlib import LD, diagnose, fine_map
+G, z, outside, frequency = np.load("locus.npz").values()
+R = np.fromfile("R").reshape(5000, -1) if len(z) == 5000 else None
+start = time.perf_counter()
+{}
+print("seconds", time.perf_counter() - start)"""
+IN_R = """z <- readBin("z", "double", 5000); R <- matrix(readBin("R", "double", 5000^2), 5000); library(susieR)
+cat("seconds", system.time({}(z, R, n = 50000))[[3]])"""
+
+
+def library(code):
+    return [sys.executable, "-c", f"import ldlib\n{code}"]
+
+
+def in_memory(code):
+    return library(IN_MEMORY.format(code))
+
+
+def command(notebook, **parameters):
+    options = [part for name, value in parameters.items() for part in ("-p", name, value)]
+    return [sys.executable, "-m", "ldlib", "run", notebook, *options, "--out", f"report_{notebook}"]
+
+
+def papermill(notebook, **parameters):
+    options = [part for name, value in parameters.items() for part in ("-p", name, value)]
+    return [
+        sys.executable,
+        "-m",
+        "papermill",
+        f"{HERE.parent}/notebooks/analyses/{notebook}.ipynb",
+        "out.ipynb",
+        *options,
+    ]
+
+
+def files(start, stop):
+    return ",".join(f"trait{k}.sumstats.gz" for k in range(start, stop))
+
+
+def ldsc(count):
+    common = ["ldsc/bin/ldsc.py", "--ref-ld-chr", "scores/", "--w-ld-chr", "scores/", "--out", "peer"]
+    return [[*common, "--rg", files(first, count)] for first in range(count - 1)]
+
+
+def pyldsc(arguments):
+    return [["pyldsc/bin/pyldsc", *arguments.split(), "--out", "peer"]]
+
+
+def susier(function):
+    return [["r/bin/Rscript", "-e", IN_R.format(function).replace("\n", "; ")]]
+
+
+@dataclass
+class Case:
+    name: str
+    inputs: str  # a call of a function in speed_inputs.py
+    ours: list[str]
+    peer: list[list[str]] = field(default_factory=list)
+
+
+TEN, ATLAS, PANEL = "traits(10, 1_200_000)", "traits(100, 1_200_000)", "panel(500, 100_000)"
+EXACT = "fine_map(z, LD.from_{}, in_sample=True), n=50_000, refine=False)"
+DEFAULT = "fine_map(outside, LD.from_genotypes(G), n=50_000, frequency=frequency)"
+ANALYSES = {
+    "one pair": (TEN, "genetic_correlation", {"traits": files(0, 2), "ld_scores": "scores"}),
+    "LD scores": (PANEL, "ld_scores", {"panel": "panel"}),
+    "100 loci": ("loci(100)", "fine_mapping", {"sumstats": "gwas.tsv.gz", "panel": "panel"}),
+    "colocalisation": ("loci(100)", "colocalisation", {"traits": "gwas.tsv.gz,gwas.tsv.gz", "panel": "panel"}),
+}
+CASES = [
+    Case("peer: one pair", TEN, library(PAIR), ldsc(2)),
+    Case("peer: 45 pairs", TEN, library(PAIRS.format(10)), ldsc(10)),
+    Case("peer: raw GWAS", "raw_gwas(8_000_000)", library(MUNGE), pyldsc("munge --sumstats raw.tsv.gz")),
+    Case("peer: LD scores", PANEL, library(SCORES), pyldsc("l2 --bfile panel --ld-wind-cm 1")),
+    Case("peer: locus from genotypes", "locus(5000)", in_memory(EXACT.format("genotypes(G")), susier("susie_rss")),
+    Case("peer: locus from a matrix", "locus(5000)", in_memory(EXACT.format("matrix(R")), susier("susie_rss")),
+    Case(
+        "peer: diagnostics",
+        "locus(5000)",
+        in_memory("diagnose(z, LD.from_genotypes(G), n=50_000)"),
+        susier("kriging_rss"),
+    ),
+    Case("scale: 4,950 pairs", ATLAS, library(PAIRS.format(100))),
+    Case("scale: one pair, 12 million variants", "traits(2, 12_000_000)", library(PAIR)),
+    Case("scale: LD scores, a million variants", "panel(500, 1_000_000)", library(SCORES)),
+    Case("scale: LD scores, 10,000 people", "panel(10_000, 100_000)", library(SCORES)),
+    Case("scale: default fit, 5,000 variants", "locus(5000)", in_memory(DEFAULT)),
+    Case("scale: default fit, 50,000 variants", "locus(50_000)", in_memory(DEFAULT)),
+    Case("scale: 100 loci", "loci(100)", library(SCAN)),
+    Case("scale: 1,000 loci", "loci(1000)", library(SCAN)),
+    *(Case(f"command: bundled {notebook}", "", command(notebook)) for _, notebook, _ in ANALYSES.values()),
+    *(
+        Case(f"{interface.__name__}: {name}", inputs, interface(notebook, **parameters))
+        for interface in (command, papermill)
+        for name, (inputs, notebook, parameters) in ANALYSES.items()
+    ),
+    Case("command: 45 pairs", TEN, command("genetic_correlation", traits=files(0, 10), ld_scores="scores")),
+    Case("command: 4,950 pairs", ATLAS, command("genetic_correlation", traits=files(0, 100), ld_scores="scores")),
+]
+
+
+def measure(arguments, folder):
+    """Seconds, and the peak gigabytes of the largest process."""
+    environment = {name: value for name, value in os.environ.items() if not name.endswith(("_THREADS", "BYTECODE"))}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    with (folder / "log").open("w") as log:
+        start = time.perf_counter()
+        _, status, usage = os.wait4(
+            subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log).pid, 0
+        )
+        seconds = time.perf_counter() - start
+    printed = (folder / "log").read_text()
+    if status:
+        sys.exit(printed)
+    return float(printed.split()[-1]) if printed.split()[-2:-1] == [
+        "seconds"
+    ] else seconds, usage.ru_maxrss * 1024 / 1e9
+
+
+def prepared(inputs, root):
+    """The inputs' folder. Another process fills it, since a child's peak memory starts from its parent's."""
+    folder = root / "".join(filter(str.isalnum, inputs or "bundled"))
+    folder.mkdir(parents=True, exist_ok=True)
+    if inputs and not (folder / "ready").exists():
+        code = f"import sys; sys.path.append({str(HERE)!r}); import speed_inputs; speed_inputs.{inputs}"
+        subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
+        (folder / "ready").touch()
+    return folder
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--peers", type=Path)
+    parser.add_argument("--only", nargs="+", default=[""], help="run the cases whose names hold any of these")
+    options = parser.parse_args()
+    print("| Work | ldlib, s | GB | Peer, s | GB | Ratio |\n|---|---|---|---|---|---|")
+    for case in (case for case in CASES if any(word in case.name for word in options.only)):
+        folder = prepared(case.inputs, options.folder.absolute())
+        runs = [measure(case.ours, folder)]
+        runs += [measure(case.ours, folder) for _ in range(2 * (runs[0][0] < 6))]
+        seconds, memory = sorted(runs)[len(runs) // 2][0], max(run[1] for run in runs)
+        row = f"| {case.name} | {seconds:.3g} | {memory:.2f} |"
+        if case.peer and options.peers:
+            times, sizes = zip(
+                *(measure([options.peers.absolute() / tool, *rest], folder) for tool, *rest in case.peer), strict=True
+            )
+            row += f" {sum(times):.3g} | {max(sizes):.2f} | {sum(times) / seconds:.0f}x |"
+        print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
