@@ -37,6 +37,7 @@ def recoded(truth, seed):
     return other.sample(frac=1, random_state=seed).reset_index(drop=True)
 
 
+# ruff: noqa: E501
 # Each column is NAME=quantity, or NAME='constant.
 LAYOUTS = {
     "GWAS-SSF": "chromosome=chrom base_pair_location=pos effect_allele=ea other_allele=oa odds_ratio=or standard_error=se"

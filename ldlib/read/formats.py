@@ -79,7 +79,7 @@ FORMATS = (
     ),
     Format("GWAS-VCF", "REF ALT ES SE SS", _alleles("ALT", "REF", beta="ES", t="EZ", n="SS", cases="NC", info="SI")),
     Format("PLINK 2", "ID A1 REF|OMITTED OBS_CT", _alleles("A1", "OMITTED REF", z="Z_STAT T_STAT", t="")),
-    Format("PLINK 1.9 .assoc", "SNP A1 F_A F_U A2", _alleles("A1", "A2")),
+    Format("PLINK 1.9 .assoc", "SNP A1 F_A F_U A2", _alleles("A1", "A2"), ("chi_square", "p")),
     Format("PLINK 1.9 regression", "SNP A1 TEST NMISS STAT", {"effect_allele": "A1", "z": "STAT"}),
     Format("REGENIE", "GENPOS ID ALLELE0 ALLELE1", _alleles("ALLELE1", "ALLELE0", pos="GENPOS"), ("chi_square", "p")),
     Format(

@@ -31,24 +31,28 @@ def _chromosome(text: str) -> str | None:
 
 
 class Packer:
-    """Stores one file's alleles or chromosomes in a quarter of the memory, cleaning each distinct text once."""
+    """Cleans one file's alleles or chromosomes, and stores them as categories in a quarter of the memory."""
 
-    def __init__(self, clean: Callable[[str], str | None]) -> None:
-        self._texts, self._clean, self._seen = pl.Categories.random(), clean, 0
-        self._empty = pl.Series(dtype=pl.Categorical(self._texts))  # polars forgets categories that no column holds
-        self._mended: dict[str, str | None] = {}
+    def __init__(self, clean: Callable[[str], str | None], *, pack: bool = True) -> None:
+        self._clean, self._pack, self._seen, self._untidy = clean, pack, 0, False
+        self._empty = pl.Series(dtype=pl.Categorical(pl.Categories.random()))  # polars forgets unused categories
 
     def __call__(self, column: pl.Series) -> pl.Series:
+        if not self._pack and ((column.str.len_bytes() == 1) & (column >= "A") & (column <= "Z")).all():
+            return column
         packed = column.cast(self._empty.dtype)
-        new = self._texts.to_series()[self._seen :].drop_nulls()
-        self._seen += len(new)
-        self._mended |= {text: clean for text in new if (clean := self._clean(text.upper())) != text}
-        return column.replace(self._mended).cast(packed.dtype) if self._mended else packed
+        new = packed.filter(packed.to_physical() >= self._seen).unique()
+        self._seen = max([self._seen, *(new.to_physical() + 1)])
+        self._untidy |= any(self._clean(text.upper()) != text for text in new)
+        if self._untidy:
+            column = column.replace({text: self._clean(text.upper()) for text in packed.drop_nulls().unique()})
+            packed = column.cast(packed.dtype)
+        return packed if self._pack else column
 
 
-def packers() -> dict[str, Packer]:
+def packers(*, large: bool) -> dict[str, Packer]:
     alleles = ("effect_allele", "other_allele", "spare_allele", "minor_allele")
-    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele))
+    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele, pack=large))
 
 
 def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) -> pl.DataFrame:

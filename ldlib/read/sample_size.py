@@ -43,7 +43,7 @@ class SampleSize:
             half = role == "half_n_effective" or (role not in layout.chosen and self._is_half(layout, sample, preamble))
             self.n_effective = pl.when(pl.col(role).is_between(0, 1e10, closed="none")).then(pl.col(role) * (1 + half))
             descriptions.append(f"{'Twice ' * half}{layout[role]} (effective N)")
-            if layout.format.name == "LDSC .sumstats" and sample.select((self.n == self.n_effective).all()).item():
+            if layout.format.name == "LDSC .sumstats" and sample.select(self.n_effective.eq(self.n).all()).item():
                 self.n, descriptions = None, descriptions[-1:]  # as `write_sumstats` marks an effective N
         self.description = "; ".join(descriptions) or "None in the file"
 

@@ -49,7 +49,7 @@ def _lazy(data: Any) -> pl.LazyFrame:
     if not hasattr(data, "reset_index"):
         raise ValueError(f"it is a {type(data).__name__}, not a path or a data frame")
     data = data.reset_index(drop=data.index.name is None or data.index.name in data.columns)
-    return pl.from_pandas(data.astype({name: "string" for name in data if data[name].dtypes == "object"})).lazy()
+    return pl.DataFrame(data.astype(dict.fromkeys(data.columns[data.dtypes == "object"], "string"))).lazy()
 
 
 class VcfTable:

@@ -20,8 +20,8 @@ def _ln_p(role: str, scale: str) -> pl.Expr:
     if scale != "p":
         return -text.cast(pl.Float64, strict=False).abs() * (math.log(10) if scale == "log10_p" else 1)
     parts = text.str.to_lowercase().str.split_exact("e", 1)
-    mantissa, exponent = (parts.struct[i].cast(pl.Float64, strict=False) for i in (0, 1))
-    ln_p = mantissa.log() + exponent.fill_null(0) * math.log(10)
+    mantissa, exponent = (parts.struct[i].fill_null(("", "0")[i]).cast(pl.Float64, strict=False) for i in (0, 1))
+    ln_p = mantissa.log() + exponent * math.log(10)
     return pl.when(ln_p <= 0).then(ln_p)
 
 

@@ -17,6 +17,7 @@ import polars as pl
 from isal import igzip
 
 from ldlib.errors import InputError
+from ldlib.ids import IdIndex
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
 from ldlib.read.identity import duplicates, identify, packers
@@ -60,21 +61,8 @@ def among(ids: Iterable[str]) -> Callable[[pl.DataFrame], pl.Series]:
     """A test of which rows have one of these ids."""
     if isinstance(ids, str | os.PathLike):
         raise InputError(f"`keep` is a list of variant ids, not one text or a path such as {ids!r}.")
-    wanted = (ids if isinstance(ids, pl.Series) else pl.Series(list(map(str, ids)), dtype=pl.String)).cast(pl.String)
-    # polars would rebuild its hash table for each batch, so search sorted hashes and confirm each hit.
-    hashes = wanted.hash().to_numpy()
-    order = np.argsort(hashes)
-    hashes, wanted = hashes[order], wanted.gather(order)
-
-    def test(batch: pl.DataFrame) -> pl.Series:
-        if not len(wanted):
-            return pl.repeat(False, batch.height, eager=True)
-        found = batch["variant"].hash().to_numpy()
-        order, places = np.argsort(found), np.empty(batch.height, int)
-        places[order] = np.searchsorted(hashes, found[order]).clip(max=len(hashes) - 1)
-        return batch["variant"] == wanted.gather(places)
-
-    return test
+    index = IdIndex(ids.cast(pl.String) if isinstance(ids, pl.Series) else pl.Series(map(str, ids), dtype=pl.String))
+    return lambda batch: pl.Series(np.bincount(index.find(batch["variant"])[0], minlength=batch.height) > 0)
 
 
 def positive(name: str, value: Any) -> float:
@@ -106,7 +94,7 @@ def read_selected(
     if (first := next(batches, None)) is None or first.is_empty():
         raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
 
-    additive, packing = _additive(first, layout), packers()
+    additive, packing = _additive(first, layout), packers(large=path is not None and path.stat().st_size > 30e6)
     sample = first.filter(additive(first)) if additive else first
     sample = sample.gather_every(sample.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
     statistic, size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble)
@@ -182,7 +170,7 @@ def _additive(first: pl.DataFrame, layout: Layout) -> Callable[[pl.DataFrame], p
 
 
 def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Expr]:
-    values = {"info": pl.when(pl.col("info").is_finite()).then("info")} if "info" in layout else {}
+    values: dict[str, pl.Expr] = {"info": pl.when(pl.col("info").is_finite()).then("info")} if "info" in layout else {}
     for role in [role for role in ("frequency", "maf") if role in layout][:1]:
         valid = pl.col(role).is_between(0, 1)
         if sample.select(valid.mean() < 0.5).item():
@@ -245,7 +233,7 @@ def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
-            packer = igzip.IGzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file)  # type: ignore[no-untyped-call]
+            packer: Any = igzip.IGzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file)  # type: ignore[no-untyped-call]
             with packer as stream:
                 rows.sink_csv(stream, separator="\t", null_value="NA")
         draft.replace(path)

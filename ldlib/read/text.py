@@ -4,7 +4,6 @@ import bz2
 import csv
 import lzma
 import re
-import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import polars as pl
@@ -25,7 +25,7 @@ MAX_LINE = 4 << 20  # bytes; also the size of a block
 MAX_COLUMNS = 10_000
 MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE"]
 COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
-_DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error)
+_DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error
 _BGZIP_END = b"\x1b\x00\x03" + bytes(9)
 
 
@@ -53,7 +53,7 @@ def _open(path: Path, stack: ExitStack) -> Any:
 
         return BufferedReader(pyarrow.CompressedInputStream(file, "zstd"))
     if start.startswith(b"PK\x03\x04"):
-        archive = zipfile.ZipFile(file)
+        archive = ZipFile(file)
         members = [name for name in archive.namelist() if not re.search(r"(?i)/$|__MACOSX|read_?me|\.DS_Store", name)]
         if len(members) != 1:
             held = "is an Excel workbook" if "xl/workbook.xml" in members else f"holds {members[:5]}"
@@ -257,7 +257,7 @@ def _squeeze(block: bytes) -> bytes:
     """Padded columns with one space between them."""
     text = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
     surplus = (text == ord(" ")) & np.r_[text[1:] <= ord(" "), True]
-    return text[~surplus].tobytes().replace(b"\n ", b"\n").removeprefix(b" ")
+    return bytes(text[~surplus].data).replace(b"\n ", b"\n").removeprefix(b" ")
 
 
 class Numbers:

@@ -91,7 +91,8 @@ def _parse(entry: Any) -> Trait:
         if given.keys() & {"cases", "n_effective"}:
             settings.pop("n", None)
     settings |= given | {"path": f"./{path}" if not data_set and named(str(path)) else str(path)}
-    return Trait(**settings | {"name": str(settings["name"])})
+    settings["name"] = str(settings["name"])
+    return Trait(**settings)
 
 
 def read_trait(trait: Trait, *, keep: Iterable[str] | None = None, region: Region | str | None = None) -> Sumstats:

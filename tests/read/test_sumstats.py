@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from gwas_files import CASES, CONTROLS, LAYOUTS, N, as_text, laid_out, recoded, simulated
 from hypothesis import given, settings
@@ -14,6 +15,7 @@ from scipy.special import log_ndtr
 import ldlib
 from ldlib import InputError
 from ldlib.read.formats import FORMATS
+from ldlib.read.identity import packers
 
 TRUTH = simulated()
 
@@ -263,6 +265,13 @@ def test_ids_give_positions_and_the_other_allele(read):
     assert gwas.frame["variant", "chrom", "pos", "other_allele"].rows() == [
         ("chr1:123:A:G", "1", 123, "A"), ("X_45_C_T", "X", 45, "T"), ("2:7", "2", 7, None), ("rs4", None, None, None)
     ]  # fmt: skip
+
+
+def test_packed_alleles_are_cleaned_in_every_batch():
+    for large in (False, True):
+        pack = packers(large=large)["effect_allele"]
+        batches = [pack(pl.Series(texts)) for texts in (["A", "C"], ["A", "AT"], ["c", "NA", None, "-"], ["c", "0"])]
+        assert pl.concat(batches).to_list() == ["A", "C", "A", "AT", "C", None, None, "-", "C", None]
 
 
 def test_keep(read):

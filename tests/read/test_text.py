@@ -209,7 +209,8 @@ def test_80_million_rows_with_keep_fit_in_2_gb(tmp_path):
             file.write(rows.replace(b"@", b"%d" % part))
     printed, megabytes = run(
         "import ldlib; keep = [f'rs{part}{i}' for part in range(1, 81) for i in range(10**6, 10**6 + 15_000)]\n"
-        f"gwas = ldlib.read_sumstats({str(tmp_path / 'large.gz')!r}, keep=keep); print(len(gwas), gwas.steps[0].removed)"
+        f"gwas = ldlib.read_sumstats({str(tmp_path / 'large.gz')!r}, keep=keep)\n"
+        "print(len(gwas), gwas.steps[0].removed)"
     )
     print(f"peak memory {megabytes} MB")
     assert printed == "1200000 78800000"
