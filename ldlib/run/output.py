@@ -72,8 +72,10 @@ def _provenance(record: dict[str, Any]) -> str:
         cells = "".join(f"<tr><td>{escape(name)}</td><td><code>{escape(text)}</code></td></tr>" for name, text in rows)
         return f"<table><thead><tr><th>{header[0]}</th><th>{header[1]}</th></tr></thead>{cells}</table>"
 
-    values = ((name, json.dumps(value, ensure_ascii=False)) for name, value in record["parameters"].items())
-    parts = [table(("Parameter", "Value"), values)]
+    values = {name: json.dumps(value, ensure_ascii=False) for name, value in record["parameters"].items()}
+    unset = [name for name, text in values.items() if text in ("null", '""', "[]")]
+    parts = [table(("Parameter", "Value"), (row for row in values.items() if row[0] not in unset))]
+    parts += [f"<p>Not set: {escape(', '.join(unset))}.</p>"] if unset else []
     if inputs := record["inputs"]:
         listing = table(("Input", "SHA-256"), ((file["file"], file["sha256"]) for file in inputs))
         folded = f"<details><summary>Checksums of the {len(inputs)} input files</summary>{listing}</details>"
