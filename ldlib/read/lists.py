@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 from itertools import chain
 from pathlib import Path
 
@@ -94,7 +93,7 @@ def _read_bim(path: Path) -> pl.DataFrame:
     )
     frames = []
     for block in blocks(path):
-        if re.search(rb" |\t[\t\n]|\n[\t\n]|\A\s", block):
+        if b" " in block or block.count(b"\t") != 5 * block.count(b"\n") or b"\t\n" in block:
             block = b"\n".join(b"\t".join(fields) for line in block.splitlines() if (fields := line.split()))
         try:
             frames.append(pl.read_csv(block, has_header=False, separator="\t", schema=BIM, raise_if_empty=False))

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 from panel_files import simulate_genotypes, variant_table, write_plink
-from reports import refusal, run_notebook
 
 import ldlib
+from reports import refusal, run_notebook
 
 NAME = "<b>$x$ *é*"
 
