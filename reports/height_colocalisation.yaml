@@ -1,5 +1,5 @@
 notebook: colocalisation
-title: Do two GWAS of height agree at 22:45.8 Mb?
+title: Do two GWAS of height agree around 22:45.8 Mb?
 description: >
   A positive control: UK Biobank and the GIANT consortium measured the same trait, so they should share their causal
   variants. Both are limited to HapMap3 variants, and LD comes from 378 Europeans of the 1000 Genomes Project. Positions

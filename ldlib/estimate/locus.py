@@ -144,7 +144,9 @@ def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapp
     places = reference.frame.select("variant", "chrom", "pos").join(failed, on="variant", how="semi")
     if locus.same_build is False:
         failed = failed.with_columns(pos=pl.lit(None, pl.Int64))
-    failed = failed.update(places.unique("variant"), on="variant").with_columns(reason=pl.lit("Failed quality control"))
+    failed = failed.update(places.unique("variant"), on="variant").with_columns(
+        reason=pl.lit("Failed quality control (INFO, MAF or N)")
+    )
     names = dict(
         reference.frame.select(pl.col("chrom").unique())
         .select(chromosome_key(pl.col("chrom")).alias("key"), "chrom")

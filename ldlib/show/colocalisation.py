@@ -31,9 +31,10 @@ def answer(pair: PairedLocus, names: Sequence[str]) -> str:
         f"{probability(best.posterior[4])}, and that of two different ones (H3) is {probability(best.posterior[3])}, "
     )
     if pair.sets:
-        shared = sum(one.posterior[4] >= CONVINCING for one in pair.sets.values())
+        shared = pair.table.iloc[1:].query(f"H4 >= {CONVINCING}")["shared_variant"]
         text += f"for the best of {len(pair.sets)} pairs of" if len(pair.sets) > 1 else "for their two"
-        text += " credible sets. " + f"In all, {shared} pairs have H4 above {CONVINCING}. " * int(shared > 1)
+        text += " credible sets. "
+        text += f"They share {len(shared)} signals in all, at {loci.listed(shared)}. " * (len(shared) > 1)
         text += f"Supposing one signal for each trait instead, H4 is {probability(pair.single.posterior[4])}. "
     else:
         text += "supposing at most one signal for each trait. "

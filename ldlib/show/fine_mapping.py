@@ -79,7 +79,10 @@ def locus_answer(locus: LocusFit) -> str:
     text = f"Among {locus.own.height:,} variants in {place(locus)}, "
     strongest = f" The strongest single association is at {escape(lead['variant'])} (z = {lead['z']:.1f})."
     if not sets:
-        return f"{text}**no signal can be narrowed to a credible set**.{strongest}"
+        text += f"**no signal can be narrowed to a credible set**.{strongest}"
+        if len(likely := locus.own.filter(pl.col("pip") > 0.1).sort("pip", descending=True)["variant"]):
+            text += f" The likeliest causes are {listed(likely)}, but a set would also need weakly linked variants."
+        return text
     best = locus.frame.row(sets[0].lead, named=True)
     found = f"fine-mapping finds **{counted(len(sets), 'signal')}**"
     text += (
@@ -110,6 +113,9 @@ def cautions(scan: Scan) -> list[Finding]:
         findings.append(Finding(topic, where * (len(scan.loci) > 1) + cases[0][1].text, True))
     if not scan.searched:
         findings += placement(scan.loci[0], [scan.aligned])
+        if scan.loci[0].own.filter(significant(scan.threshold)).is_empty():
+            text = f"None has p < {scan.threshold:g}. A credible set shows where a signal lies, not that there is one."
+            findings.append(Finding("No variant here is significant", text, True))
     findings += [*_ld_source(scan), build(scan.fitter.reference)]
     return sorted(findings, key=lambda finding: not finding.caution)
 
@@ -120,9 +126,9 @@ def sparseness(loci: Iterable[LocusFit]) -> list[Finding]:
     if not length or (density := 1e6 * sum(map(len, positions)) / length) >= SPARSE:
         return []
     text = (
-        f"There are about {density:,.0f} a megabase, where imputed data have thousands. The causal variant may well "
-        "not be among them, whatever a PIP says, and one absent cause can look like several signals. A dense GWAS and "
-        "panel are needed to go further."
+        f"There are about {round(density, -1):,.0f} a megabase, where imputed data have thousands. The causal variant "
+        "may well not be among them, whatever a PIP says, and one absent cause can look like several signals. A dense "
+        "GWAS and panel are needed to go further."
     )
     return [Finding("The variants are sparse", text, True)]
 
@@ -144,10 +150,10 @@ def locus_cautions(locus: LocusFit, effects: int) -> list[Finding]:
     if fit.fallback:
         found["Only one effect was fitted"] = f"{fit.fallback} Any further signals are not shown. Seek better LD."
     if fit.effective_panel_size < POOR_PANEL:
-        found["The LD fits poorly"] = (
-            f"It is worth only about {fit.effective_panel_size:.0f} people from the GWAS's own population. The fit "
-            "allows for that, so weaker signals may be missed. Another ancestry, a meta-analysis whose cohorts differ "
-            "by variant, or very many small effects can each cause this."
+        found["Weaker signals may be missed"] = (
+            f"The data are as noisy as if the panel had only {fit.effective_panel_size:.0f} people, and the fit allows "
+            "for that. Very many small effects, a panel of another ancestry, or a meta-analysis whose cohorts differ "
+            "by variant can each cause this."
         )
     doubted = locus.own.filter(pl.col("set_aside").str.starts_with("its z")).sort(-pl.col("z").abs())["variant"]
     if len(doubted):
@@ -197,11 +203,11 @@ def _ld_source(scan: Scan) -> list[Finding]:
         text = "It was declared in-sample. If it comes from other people, many credible sets will be false."
         return [Finding("The LD is taken as exact", text)]
     sizes = scan.table["effective_panel_size"].dropna()
-    where = "At a typical locus" if len(sizes) > 1 else "Here"
+    where = "At a typical locus," if len(sizes) > 1 else "Here"
     text = (
-        f"It comes from {_people(scan):,.0f} people outside the GWAS. {where} "
-        f"they are worth about {sizes.median():,.0f} from the GWAS's own population: the *effective panel size*. "
-        "The fit allows for this, and so reports fewer signals than exact LD could."
+        f"It comes from {_people(scan):,.0f} people outside the GWAS. {where} the data are as noisy as with "
+        f"{sizes.median():,.0f} from the GWAS's own population: the *effective panel size*. The fit allows for this, "
+        "and so reports fewer signals than exact LD could."
     )
     return [Finding("The LD is treated as uncertain", text)] * bool(len(sizes))
 
@@ -218,10 +224,13 @@ def fit_summary(locus: LocusFit) -> str:
     worst = rows.sort("gap", descending=True).row(0, named=True)
     text = (
         f"The largest gap between an observed and a fitted z is {worst['gap']:.1f}, at {escape(worst['variant'])}. "
-        f"The fit set aside {counted(locus.own['set_aside'].count(), 'variant')}."
+        f"The fit set aside {counted(locus.own['set_aside'].count(), 'variant')}. "
+        f"Sample sizes run from {locus.own['n'].to_numpy().min():,.0f} to {locus.own['n'].to_numpy().max():,.0f}."
     )
     if checks := locus.fit.diagnostics:
         text += f" The mismatch between z and LD is s = {checks.mismatch:.2f}, where 0 is none and 1 is complete."
+        if len(flipped := locus.frame[checks.flipped].filter("inside")["variant"]):
+            text += f" The z of {listed(flipped)} would fit better with the other sign, as after an allele flip."
     return " ".join([text, *locus.fit.notes])
 
 

@@ -113,8 +113,9 @@ def pair_plot(pair: PairedLocus, names: Sequence[str]) -> Figure:
     both = figure.add_subplot(grid[0, 1].get_gridspec()[:, 1])
     tables, best = [trait.table for trait in pair.traits], int(pair.best.shared.argmax())
     x, z = _positions(grid[1, 0], tables[0]), [rows["z"].to_numpy() for rows in tables]
-    for ax, rows, name, own in zip(grid[:, 0], tables, names, z, strict=True):
-        _by_set(ax, x, _log_p(own), rows)
+    colours = 0, len(pair.traits[0].credible_sets)  # one colour in both panels would suggest one signal
+    for ax, rows, name, colour in zip(grid[:, 0], tables, names, colours, strict=True):
+        _by_set(ax, x, _log_p(rows["z"]), rows, colour)
         ax.set(title=plain(name), ylabel=LOG_P)
         if ax.get_legend_handles_labels()[0]:
             ax.legend(title="Credible set", handletextpad=0, **BESIDE)
@@ -177,11 +178,11 @@ def _by_ld(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, lead: str) -> Non
     ax.legend(title=f"$r^2$ with {plain(lead[:30])}", **BESIDE)
 
 
-def _by_set(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame) -> None:
+def _by_set(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, first_colour: int = 0) -> None:
     """Grey points, with each credible set in a colour and shape of its own."""
     sets = rows.get("credible_set", pd.Series(0, rows.index)).fillna(0).to_numpy(dtype=int)
     _points(ax, x[sets == 0], y[sets == 0], color=FAINT if sets.any() else MUTED)
     for k in np.unique(sets[sets > 0]).tolist():
-        members = sets == k
+        members, look = sets == k, first_colour + k - 1
         label = f"{k}: {plain(rows['variant'][members].iloc[rows['pip'][members].argmax()][:30])}"
-        ax.scatter(x[members], y[members], 26, PALETTE[(k - 1) % 6], marker="osD^v"[(k - 1) % 5], lw=0, label=label)
+        ax.scatter(x[members], y[members], 26, PALETTE[look % 7], marker="osD^v"[look % 5], lw=0, label=label)

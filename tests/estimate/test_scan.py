@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 from itertools import pairwise
 
@@ -50,7 +49,6 @@ def test_a_scan_finds_each_causal_variant(scan):
     assert scan.credible_sets["lead_variant"].tolist() == list(CAUSAL)
     assert scan.variants["variant"].is_unique
     assert scan.left_out.empty
-    assert pickle.loads(pickle.dumps(scan.loci[0])).name == scan.loci[0].name
 
 
 def test_a_region_gives_what_the_arrays_give(gwas, panel):
@@ -88,6 +86,15 @@ def test_a_failed_locus_does_not_lose_the_rest(gwas, panel):
     assert "Not fine-mapped. No variant both has a z and varies" in found.table["note"][2]
 
 
+def test_a_cluster_gives_the_same_scan(gwas, panel, scan):
+    from distributed import LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **local) as cluster:
+        found = ldlib.fine_map_gwas(gwas, panel, executor=ldlib.Executor(scheduler=cluster.scheduler_address))
+    np.testing.assert_allclose(found.variants["pip"], scan.variants["pip"], atol=1e-6)
+
+
 def test_a_scan_lists_the_mhc_and_a_region_fits_it():
     panel = make_panel(["6"], start=30_000_000)
     gwas = make_gwas(panel, {"rs100": 10})
@@ -107,7 +114,7 @@ def test_strong_variants_that_are_lost_are_listed(gwas, panel):
     poor = changed(gwas, info=pl.when(variant="rs100").then(0.1).otherwise(1.0))
     lacking = filtered(panel, pl.col("variant") != "rs300")
     reasons = ldlib.fine_map_gwas(poor, lacking).left_out.set_index("variant")["reason"]
-    assert (reasons["rs100"], reasons["rs300"]) == ("Failed quality control", "Not in the reference")
+    assert (reasons["rs100"], reasons["rs300"]) == ("Failed quality control (INFO, MAF or N)", "Not in the reference")
     assert ldlib.fine_map_gwas(poor, lacking, region=REGION).left_out["variant"].tolist() == ["rs100"]
 
 

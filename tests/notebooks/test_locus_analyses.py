@@ -8,7 +8,7 @@ import ldlib
 from reports import refusal, run_notebook
 
 HOSTILE = "<script>alert(1)</script> $_$"
-REGION = "22:32000000-34000000"
+REGION = "22:20300000-21300000"
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def height():
 
 
 def test_a_region_with_options_and_hostile_text(height, tmp_path):
-    renamed = pl.col("variant").replace("rs762899", f"=1+{HOSTILE}")
+    renamed = pl.col("variant").replace("rs1477178", f"=1+{HOSTILE}")
     height.with_columns(renamed).drop("n").rename({"z": "score"}).write_csv(tmp_path / "own.csv")
     height.select("variant", weight=1 + pl.col("pos") % 2).write_csv(tmp_path / "weights.csv")
     ids = ldlib.read_panel("eur378_chr22", region=REGION)
@@ -34,7 +34,7 @@ def test_a_region_with_options_and_hostile_text(height, tmp_path):
         panel_size=378,
         region=REGION,
         prior_weights=tmp_path / "weights.csv",
-        given="rs4303813",
+        given=height.filter(pl.col("pos") > 20_800_000)["variant"][0],
     )
     variants, sets = report.table("variants"), report.table("credible_sets")
     assert len(variants) == len(ids)
@@ -54,7 +54,7 @@ def test_a_gwas_beyond_the_bundled_panel_must_be_given_one(height, tmp_path):
 def test_colocalisation_needs_no_panel_and_notices_one_study_given_twice(height, tmp_path):
     height.write_csv(tmp_path / "own.csv")
     traits = ["height", {"path": tmp_path / "own.csv", "name": HOSTILE}]
-    report = run_notebook("colocalisation", tmp_path / "out", traits=traits, region="22:20300000-21300000")
+    report = run_notebook("colocalisation", tmp_path / "out", traits=traits, region=REGION)
     assert report.table("colocalisation")["H4"].item() > 0.9
     assert report.results["shared_samples"] == "likely"
     assert "<script" not in report.html

@@ -47,7 +47,7 @@ def test_clean_dense_data_raise_no_caution():
 
 def test_sparse_variants_are_said_in_the_answer_too(gwas, panel):
     scan = ldlib.fine_map_gwas(gwas, panel, region=REGION)
-    assert "about 101 a megabase" in warnings(fine_mapping.cautions(scan))["The variants are sparse"]
+    assert "about 100 a megabase" in warnings(fine_mapping.cautions(scan))["The variants are sparse"]
     assert "may not cause them" in fine_mapping.answer(scan, "Trait")
 
 
@@ -66,6 +66,11 @@ def test_no_significant_locus_still_gives_an_answer(panel):
     draw(locus_figures.manhattan(scan))
 
 
+def test_a_signal_with_no_pure_set_still_names_its_variants(gwas, panel):
+    locus = replace(ldlib.fine_map_gwas(gwas, panel, region=REGION).loci[0], credible_sets=())
+    assert "The likeliest causes are rs100" in fine_mapping.locus_answer(locus)
+
+
 def test_each_kind_of_trouble_is_named(gwas, panel):
     def topics(gwas=gwas, region=REGION, **options):
         return warnings(fine_mapping.cautions(ldlib.fine_map_gwas(gwas, panel, region=region, **options)))
@@ -75,6 +80,7 @@ def test_each_kind_of_trouble_is_named(gwas, panel):
     uneven = changed(gwas, n=np.resize([28_000.0, 40_000.0], len(gwas)))
     assert "28,000 and 40,000" in topics(uneven)["The sample size varies between variants"]
     assert "rs100" in topics(region="1:2005000-3000000")["A stronger signal lies just outside the region"]
+    assert "No variant here is significant" in topics(region="1:3500000-4500000")
     assert "There may be more signals" in topics(effects=1)
     other_build = changed(gwas, pos=pl.col("pos") + 777, variant=pl.col("variant").replace("rs100", "rs100000"))
     assert "Strong variants may be missing" in topics(other_build)
