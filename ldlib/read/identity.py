@@ -11,9 +11,7 @@ from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
 
-_SITE = (
-    r"(?i)^(?:chr)?(?<chrom>\d\d?|X|Y|XY|MT?)[:_-](?<pos>\d+)(?:[:_-](?<ref>[ACGT]+)[:_/-](?<alt>[ACGT]+))?(?:$|[:_])"
-)
+_SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
 _TEXT = pl.lit(None, pl.String)
 
 
@@ -64,7 +62,8 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
     wanting = neale or lone or "pos" not in layout or "chrom" not in layout
     if wanting and (coded := [role for role in ids if not batch[role].str.starts_with("rs").all()]):
         text = pl.coalesce(pl.when(pl.col(role).str.contains(_SITE)).then(role) for role in coded)
-        site = batch.select(text.str.to_uppercase().str.extract_groups(_SITE).struct.unnest())
+        parts = text.str.to_uppercase().str.replace_many(["_", "-", "/"], [":"] * 3).str.split_exact(":", 3)
+        site = batch.select(parts.struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest())
         found = {"chrom": site["chrom"], "pos": site["pos"].cast(pl.Int64, strict=False)}
         if neale:
             found |= {"effect_allele": site["alt"], "other_allele": site["ref"]}
@@ -86,7 +85,7 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
     is_rsid = variant.str.starts_with("rs") & variant.str.slice(2).cast(pl.UInt64, strict=False).is_not_null()
     odd = (~is_rsid).arg_true()
     if len(odd):
-        rsids = [pl.col(role).str.extract(r"(?i)^(rs[0-9]+)(?:$|[,;:])").str.to_lowercase() for role in ids]
+        rsids = [pl.col(role).str.extract(r"^([rR][sS][0-9]+)(?:$|[,;:])").str.to_lowercase() for role in ids]
         chrom, pos, *alleles = (
             pl.col(role).cast(pl.String) if role in batch else _TEXT
             for role in ("chrom", "pos", "other_allele", "effect_allele")

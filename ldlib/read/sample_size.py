@@ -17,7 +17,11 @@ class SampleSize:
     def __init__(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> None:
         self.notes: list[str] = []
         header = " ".join(layout.names) + " " + preamble
-        totals = {"cases": "(?:FRQ_A_|TotalCases=)", "controls": "(?:FRQ_U_|TotalControls=)", "n": "TotalSamples="}
+        totals = {
+            "cases": "(?:FRQ[ _.]?A[ _.]?|TotalCases=)",
+            "controls": "(?:FRQ[ _.]?U[ _.]?|TotalControls=)",
+            "n": "TotalSamples=",
+        }
         stated = {role: pl.lit(_stated(pattern, header), pl.Float64) for role, pattern in totals.items()}
         given = {role: pl.col(role) if role in layout else pl.lit(None, pl.Float64) for role in totals}
         ways = {

@@ -147,5 +147,5 @@ class Statistic:
         underflow = pl.col("ln_p") == -math.inf
         if part.select((underflow & pl.col("direct").is_null()).any()).item():
             self.notes.append("Where p is 0 and nothing else gives z, its size is set to 38.5, a lower bound.")
-        value = pl.coalesce(pl.when(underflow).then("direct"), pl.col("sign") * size, "direct")
+        value = pl.coalesce(pl.when(underflow).then("direct"), (pl.col("sign") * size).fill_nan(None), "direct")
         return z.scatter(rows, part.select(value).to_series())

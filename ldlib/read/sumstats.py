@@ -103,6 +103,8 @@ def read_selected(
     metadata = sidecar(path)
     tests = [("A covariate or another test than the additive one", additive)] if additive else []
     tests += [("No id or position", lambda batch: batch["variant"].is_not_null()), *selections]
+    if "effect_allele" in layout and sample["effect_allele"].count() > sample.height / 2:
+        tests.append(("No effect allele", lambda batch: batch["effect_allele"].is_not_null()))
 
     parts, removed, total = [], Counter[str](), 0
     for batch in chain([first], batches):
@@ -228,7 +230,8 @@ def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
     if not any(has.values()):
         raise InputError(f"{gwas.source} has no sample size, which ldsc needs. Read it with `n`.")
     n = pl.col("n_effective" if has["n_effective"] else "n").round(3)
-    rows = gwas.rows.select(SNP="variant", A1="effect_allele", A2="other_allele", Z=pl.col("z").round(6), N=n)
+    ids = pl.col("variant").str.replace_all(" ", "_", literal=True)  # ldsc splits at any white space
+    rows = gwas.rows.select(SNP=ids, A1="effect_allele", A2="other_allele", Z=pl.col("z").round(6), N=n)
     rows = rows.with_columns(N_EFF="N") if has["n_effective"] else rows
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:

@@ -23,7 +23,7 @@ from ldlib.errors import InputError
 T = TypeVar("T")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
 MAX_COLUMNS = 10_000
-MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE"]
+MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "#DIV/0!", "#NUM!", "#VALUE!"]
 COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
 _DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error
 _BGZIP_END = b"\x1b\x00\x03" + bytes(9)
@@ -168,11 +168,14 @@ class TextTable:
                 continue
             plain = False
             block, separator = self._regular(block)
-            try:
-                if block:
-                    yield self._parse_any(block, separator, columns, numbers)
-            except pl.exceptions.PolarsError as error:
-                raise InputError(f"{self.source} has a quotation mark that is never closed. Remove it.") from error
+            if not block:
+                continue
+            batch = None
+            with suppress(pl.exceptions.PolarsError):
+                batch = self._parse_any(block, separator, columns, numbers)
+            if batch is None or (b'"' in block and batch.height != block.count(b"\n")):
+                raise InputError(f"{self.source} has a quotation mark that is not closed on its line. Remove it.")
+            yield batch
 
     def _parse(self, block: bytes, separator: str, columns: Mapping[str, int], floats: Collection[str]) -> pl.DataFrame:
         kinds = {columns[name]: pl.Float64 for name in floats}
@@ -247,10 +250,12 @@ class TextTable:
 
 
 def _widths(block: bytes, separator: str) -> Any:
-    """The number of fields in each line, taking no notice of quotes."""
+    """The number of fields in each line."""
     text = np.frombuffer(block, np.uint8)
-    starts = np.r_[0, np.flatnonzero(text == ord("\n"))[:-1] + 1]
-    return np.add.reduceat((text == ord(separator)).view(np.uint8), starts, dtype=np.uint16).astype(int) + 1
+    starts, marks = np.r_[0, np.flatnonzero(text == ord("\n"))[:-1] + 1], text == ord(separator)
+    if b'"' in block:
+        marks &= ~np.logical_xor.accumulate(text == ord('"'))
+    return np.add.reduceat(marks.view(np.uint8), starts, dtype=np.uint16).astype(int) + 1
 
 
 def _squeeze(block: bytes) -> bytes:
@@ -268,19 +273,22 @@ class Numbers:
 
     def convert(self, frame: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
         texts = [frame[name].str.strip_chars() for name in labels if frame[name].dtype == pl.String]
-        self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in texts if text.name not in COUNTS)
+        decimals = [text for text in texts if text.name not in COUNTS]
+        self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in decimals)
+        mixed = self.decimal_comma and any(text.str.contains(r"\d\.\d").any() for text in decimals)
         thousands = r"[.\s']" if self.decimal_comma else r"[,\s']"
         for text in texts:
             number = text.cast(pl.Float64, strict=False)
-            if self.decimal_comma or (text.name in COUNTS and number.null_count() > text.null_count()):
-                grouped = text.str.contains(rf"^[1-9]\d{{0,2}}({thousands}\d{{3}})+([.,]\d*)?$") & (text.name in COUNTS)
-                plain = text.str.replace_all(thousands, "").zip_with(grouped, text)
-                if self.decimal_comma:
-                    plain = plain.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-                number = plain.cast(pl.Float64, strict=False)
+            if self.decimal_comma or number.null_count() > text.null_count():
+                plain = text.str.replace("−", "-", literal=True)
+                if text.name in COUNTS:
+                    grouped = text.str.contains(rf"^[1-9]\d{{0,2}}({thousands}\d{{3}})+([.,]\d*)?$")
+                    plain = text.str.replace_all(thousands, "").zip_with(grouped, text)
+                    plain = plain.set(text.str.contains(r"^\d{1,3}[.,]\d{3}$") & mixed, None)
+                number = plain.str.replace(",", "." if self.decimal_comma else ",").cast(pl.Float64, strict=False)
             unread = text.filter(number.is_null()).drop_nulls()
             if len(unread := unread.filter(~unread.str.to_uppercase().is_in(MISSING))):
-                rule = " (the file has decimal commas)" if self.decimal_comma else ""
+                rule = " for certain, in a file with both decimal points and decimal commas" if mixed else ""
                 raise InputError(
                     f"{self.source}: column {labels[text.name]} holds {unread[0][:40]!r}, which is not a number{rule}. "
                     "Correct it, or write NA."

@@ -144,7 +144,7 @@ def test_ways_to_z(read, layout):
 
 
 def test_the_strongest_variants_survive(read):
-    gwas = read("SNP BETA SE P\nrs1 -1 NA 1e-400\nrs2 0.9 0.01 0\nrs3 1 0 0.0\nrs4 1 NA <1E-300\n")
+    gwas = read("SNP BETA SE P\nrs1 -1 NA 1e-400\nrs2 0.9 0.01 0\nrs3 1 0 0.0\nrs4 1 NA <1E-300\nrs5 nan 1 0.2\n")
     z = gwas.table.z
     assert z[0] < 0
     assert log_ndtr(z[0]) + math.log(2) == pytest.approx(-400 * math.log(10))

@@ -58,7 +58,7 @@ PACKERS = {
     "zstd": lambda data: b"".join(pyarrow.compress(part, "zstd", asbytes=True) for part in (data[:99], data[99:])),
 }
 SAVED = {
-    **{f"missing as {word!r}": CLEAN.replace("\tNA", f"\t{word}") for word in ("", "#NA", ".", "nan", "n/a", "NULL")},
+    **{f"missing as {word!r}": CLEAN.replace("\tNA", f"\t{word}") for word in ("", "#NA", ".", "nan", "n/a", "#NUM!")},
     **{name: pack(CLEAN.encode()) for name, pack in PACKERS.items()},
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -67,6 +67,9 @@ SAVED = {
     "commas": CLEAN.replace("\t", ","),
     "commas and spaces": CLEAN.replace("\t", ", "),
     "decimal commas": TABLE.to_csv(sep=";", decimal=",", index=False),
+    "decimal commas in some cells": CLEAN.replace("\t0.", "\t0,"),
+    "typeset minus signs": CLEAN.replace("\t-", "\t−"),
+    "a row of totals": CLEAN + "Total\t\t\t\t\t\t1\t1\t\t\t9\n",
     "thousands points": TABLE.to_csv(sep=";", decimal=",", index=False).replace(";20000", ";20.000"),
     "thousands commas": TABLE.assign(N="20,000", BP=TABLE.BP.map("{:,}".format)).to_csv(index=False),
     "quotes": TABLE.assign(note='a, "b"').to_csv(index=False, quoting=1),
@@ -113,7 +116,8 @@ DAMAGED = {
     "text cut in an id": (CLEAN + "rs6", "line 62 has 1 fields"),
     "a field moved between rows": (HEADER + LINES[0].replace("\t20000", "") + LINES[1][:-1] + "\t1\n", "line 2 has"),
     "a word among numbers": (CLEAN.replace("\tNA", "\tabout 0.3"), "EAF holds 'about 0.3'"),
-    "mixed decimal marks": (CLEAN.replace("\tNA", "\t0,3"), "decimal commas"),
+    "mixed decimal marks": (CLEAN.replace("\t0.1", "\t0,1").replace("\t20000", "\t20.000"), "N holds '20.000'"),
+    "quotes that would swallow a row": (CLEAN.replace("\t20000", '\t"20000', 2), "quotation mark"),
     "web page": ("<!DOCTYPE html>\n<html>Not found</html>", "web page"),
     "empty": ("", "is empty"),
     "empty gzip": (gzip.compress(b""), "is empty"),
