@@ -25,7 +25,6 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - typer>=0.15
-  - zstandard>=0.23
   - pip
   - pip:
       # conda-forge lacks these, or has them in older versions.
