@@ -27,7 +27,7 @@ def along_genome(local: LocalCorrelations) -> Figure:
     offsets = lengths.cumsum() - lengths
     alt = "The genetic covariance in each LD block along the genome, with the significant blocks marked."
     figure, axes = subplots(alt, len(local.fits), height=0.9 + 1.9 * len(local.fits), sharex=True, squeeze=False)
-    for ax, (pair, rows) in zip(axes[:, 0], table.groupby(["first", "second"], sort=False), strict=True):
+    for ax, (pair, rows) in zip(axes[:, 0], _by_pair(local), strict=True):
         x = rows["chrom"].map(offsets) + (rows["start"] + rows["end"]) / 2e6
         y, half, found = 1000 * rows["covariance"], 1960 * rows["covariance_se"], rows["q"] < FDR
         ax.axhline(0, color=MUTED, linewidth=0.6)
@@ -38,7 +38,7 @@ def along_genome(local: LocalCorrelations) -> Figure:
         ):
             bars = half[among] if few else None
             ax.errorbar(x[among], y[among], bars, fmt="o", ms=4 if few else 2, lw=0.8, color=colour, label=label)
-        ax.set(title=plain(" and ".join(pair)), ylabel="Local covariance × 1,000")
+        ax.set(title=plain(pair), ylabel="Local covariance × 1,000")
     note = " (bars are 95% intervals)" if few else ""
     ax.set_xlabel(
         f"Position on chromosome {plain(lengths.index[0])}, Mb{note}" if len(lengths) == 1 else f"Chromosome{note}"
@@ -59,17 +59,17 @@ def top_blocks(local: LocalCorrelations, count: int = 10) -> pd.DataFrame:
 
 def findings(local: LocalCorrelations) -> list[Finding]:
     found = []
-    for pair, rows in local.table.groupby(["first", "second"], sort=False):
+    for pair, rows in _by_pair(local):
         tested = rows.dropna(subset="p").sort_values("p")
         z = tested.loc[tested["q"] < FDR, "z"]
         text = f"{len(z) or 'None'} of {len(tested):,} blocks showed genetic covariance at a false discovery rate of 5%"
         if len(z):
             text += f": {sum(z > 0)} positive and {sum(z < 0)} negative. The clearest is {escape(_regions(tested)[0])}."
         else:
-            text += ". One block holds little information, so this does not show that there is none."
+            text += ". A single block holds little information, so there may still be some."
         if len(tested) < len(rows):
             text += f" Blocks with too few shared variants to test: {len(rows) - len(tested):,}."
-        found.append(Finding(escape(" and ".join(pair)), text))
+        found.append(Finding(escape(pair), text))
     found += [
         Finding(escape(" and ".join(pair)), f"Not tested. {escape(why)}", caution=True)
         for pair, why in local.refused.items()
@@ -86,15 +86,16 @@ def findings(local: LocalCorrelations) -> list[Finding]:
 def methods(local: LocalCorrelations) -> str:
     blocks = "the LD blocks given" if local.blocks_given else "blocks cut where the panel's LD was weakest"
     return (
-        f"Local heritabilities and genetic covariances were estimated in {blocks}, from the z-scores along the leading "
-        f"eigenvectors of LD in {local.panel.people:,} people ({escape(local.panel.source)}), with eigenvalues corrected "
-        "for the panel's size (Ledoit and Péché 2011). Sample overlap was removed with the cross-trait LD score "
-        "regression intercept, whose standard error entered each test. False discovery rates are within each pair."
+        f"Local heritabilities and genetic covariances were estimated in {blocks}, from the z-scores along the "
+        f"leading eigenvectors of LD in {local.panel.people:,} people ({escape(local.panel.source)}), with eigenvalues "
+        "corrected for the panel's size (Ledoit and Péché 2011). Sample overlap was removed with the cross-trait LD "
+        "score regression intercept, whose standard error entered each test. False discovery rates are within pairs."
     )
 
 
+def _by_pair(local: LocalCorrelations) -> list[tuple[str, pd.DataFrame]]:
+    return [(f"{a} and {b}", rows) for (a, b), rows in local.table.groupby(["first", "second"], sort=False)]
+
+
 def _regions(rows: pd.DataFrame) -> list[str]:
-    return [
-        f"{chrom}:{start:,}-{end:,}"
-        for chrom, start, end in zip(rows["chrom"], rows["start"], rows["end"], strict=True)
-    ]
+    return [f"{row.chrom}:{row.start}-{row.end}" for row in rows.itertuples()]
