@@ -92,7 +92,8 @@ def render_index(notebooks: Mapping[str, Mapping[str, Any]]) -> str:
         for name, notebook in members.items():
             text = markdown.render("\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown"))
             title, opening = re.search("<h1.*?>(.*?)</h1>", text), re.search("<p>.*?</p>", text, re.DOTALL)
-            parts.append(f'<h3><a href="{name}/report.html">{title[1] if title else name}</a></h3>')
+            number = f"{name[:2]}. " if group and name[:2].isdigit() else ""
+            parts.append(f'<h3>{number}<a href="{name}/report.html">{title[1] if title else name}</a></h3>')
             parts.append(opening[0] if opening else "")
     return _page("ldlib reports", "\n".join(parts))
 
