@@ -21,7 +21,10 @@ scores = ldlib.read_ld_scores("scores")
 first, second = (ldlib.read_sumstats(f"trait{k}.sumstats.gz") for k in range(2))
 print(ldlib.genetic_correlation(first, second, scores).rg)"""
 PAIRS = """
-scores, files = ldlib.read_ld_scores("scores"), [f"trait{{k}}.sumstats.gz" for k in range({})]
+traits = {f"trait{k}": ldlib.read_sumstats(f"trait{k}.sumstats.gz") for k in range(10)}
+print([pair.rg for pair in ldlib.genetic_correlations(traits, ldlib.read_ld_scores("scores")).pairs.values()])"""
+PLACED_PAIRS = """
+scores, files = ldlib.read_ld_scores("scores"), [f"trait{k}.sumstats.gz" for k in range(100)]
 placed = ldlib.Executor().map(lambda path, _: ldlib.place(ldlib.read_sumstats(path), scores), files)
 print([pair.rg for pair in ldlib.genetic_correlations(dict(zip(files, placed)), scores).pairs.values()])"""
 MUNGE = """ldlib.write_sumstats(ldlib.quality_control(ldlib.read_sumstats("raw.tsv.gz")), "ours.sumstats.gz")"""
@@ -100,7 +103,7 @@ ANALYSES = {
 }
 CASES = [
     Case("peer: one pair", TEN, library(PAIR), ldsc(2)),
-    Case("peer: 45 pairs", TEN, library(PAIRS.format(10)), ldsc(10)),
+    Case("peer: 45 pairs", TEN, library(PAIRS), ldsc(10)),
     Case("peer: raw GWAS", "raw_gwas(8_000_000)", library(MUNGE), pyldsc("munge --sumstats raw.tsv.gz")),
     Case("peer: LD scores", PANEL, library(SCORES), pyldsc("l2 --bfile panel --ld-wind-cm 1")),
     Case("peer: locus from genotypes", "locus(5000)", in_memory(EXACT.format("genotypes(G")), susier("susie_rss")),
@@ -111,7 +114,7 @@ CASES = [
         in_memory("diagnose(z, LD.from_genotypes(G), n=50_000)"),
         susier("kriging_rss"),
     ),
-    Case("scale: 4,950 pairs", ATLAS, library(PAIRS.format(100))),
+    Case("scale: 4,950 pairs", ATLAS, library(PLACED_PAIRS)),
     Case("scale: one pair, 12 million variants", "traits(2, 12_000_000)", library(PAIR)),
     Case("scale: LD scores, a million variants", "panel(500, 1_000_000)", library(SCORES)),
     Case("scale: LD scores, 10,000 people", "panel(10_000, 100_000)", library(SCORES)),

@@ -35,7 +35,6 @@ _MODULES = {
     "estimate.heritability": ["heritability"],
     "estimate.simulate": ["simulate_gwas", "simulate_locus"],
     "estimate.local": ["local_correlations"],
-    "estimate.simulate": ["simulate_gwas", "simulate_locus"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -14,6 +14,9 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+# A regression on this many variants holds them in single precision and adds up in double, which moves it by ~1e-7.
+SINGLE_PRECISION_FROM = 250_000
+
 
 class Displayed:
     """Shows a result as its `table`."""

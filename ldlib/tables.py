@@ -21,6 +21,7 @@ from ldlib.results import Displayed, Floats, Indices
 if TYPE_CHECKING:
     import pandas as pd
 
+_NUMBERED = {"X": "23", "Y": "24"}
 SUMSTATS_SCHEMA = pl.Schema(
     {
         "variant": pl.String,
@@ -44,7 +45,12 @@ def clean_chromosome(name: pl.Expr) -> pl.Expr:
 
 def chromosome_key(name: pl.Expr) -> pl.Expr:
     """What clean chromosome names are compared by, since files write X as `X` or `23`."""
-    return name.cast(pl.String).replace({"X": "23", "Y": "24"})
+    return name.cast(pl.String).replace(_NUMBERED)
+
+
+def single_byte(text: pl.Series) -> pl.Series:
+    """The code of each text that is one byte long, and null for the others."""
+    return text.cast(pl.String).cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
 
 
 def without(rows: pl.LazyFrame, dropped: pl.Series) -> pl.LazyFrame:
@@ -81,7 +87,8 @@ class Region:
 
     def holds(self) -> pl.Expr:
         """True for the rows of a frame that lie in the region."""
-        same_chromosome = chromosome_key(pl.col("chrom")) == chromosome_key(pl.lit(self.chrom))
+        alias = {**_NUMBERED, **{number: name for name, number in _NUMBERED.items()}}.get(self.chrom, self.chrom)
+        same_chromosome = (pl.col("chrom") == self.chrom) | (pl.col("chrom") == alias)
         return (same_chromosome & pl.col("pos").is_between(self.start, self.end)).fill_null(False)
 
     def __str__(self) -> str:
@@ -137,7 +144,7 @@ class Sumstats(Variants):
     `variant` and `z` are never missing, and alleles are upper case.
     """
 
-    frame: _Deferred = _Deferred()  # type: ignore[assignment]  # noqa: RUF009
+    frame: _Deferred = _Deferred()  # type: ignore[assignment]
     reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele
@@ -162,7 +169,7 @@ class LDScores(Variants):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Panel(Variants):
-    """Reference genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row."""
+    """Genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row."""
 
     people: int
     read_rows: Callable[[Indices], Floats]  # values of `row` to people x variants float32 counts, NaN where missing

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from ldlib.errors import InputError
 from ldlib.results import Floats, Mask
-from ldlib.tables import Sumstats
+from ldlib.tables import Sumstats, single_byte
 
 A, C, G, T, ABSENT, LONGER = range(6)  # a base and its complement add up to 3
+_CODES = np.full(256, LONGER, np.uint8)  # by byte, with 0 for no allele
+_CODES[[*b"ACGT", 0]] = A, C, G, T, ABSENT
 # Kinds are bits, so that a variant whose other allele is unknown can be of several.
 AC, AG, AT, CG = 1, 2, 4, 8
 UNAMBIGUOUS = AC | AG
@@ -38,12 +40,10 @@ class Alleles:
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> Self:
-        def code(allele: pl.Expr) -> pl.Expr:
-            steps = sum((allele == base).cast(pl.UInt8) * (LONGER - place) for place, base in enumerate("ACGT"))
-            return (pl.lit(LONGER, pl.UInt8) - steps).fill_null(ABSENT).cast(pl.UInt8)
+        def codes(alleles: pl.Series) -> NDArray[np.uint8]:
+            return _CODES.take(single_byte(alleles).fill_null(alleles.is_not_null().cast(pl.UInt8)).to_numpy())
 
-        effect, other = frame.select(effect=code(pl.col("effect_allele")), other=code(pl.col("other_allele")))
-        return cls(effect.to_numpy(), other.to_numpy())
+        return cls(codes(frame["effect_allele"]), codes(frame["other_allele"]))
 
     @property
     def kind(self) -> NDArray[np.uint8]:
@@ -52,7 +52,7 @@ class Alleles:
 
     def is_standard(self, ambiguous: Mask | bool = False) -> Mask:
         """Whether the effect allele is the standard one."""
-        return np.asarray(np.where(ambiguous, self.effect <= C, (self.effect == A) | (self.effect == T)))
+        return np.asarray((self.effect == A) | (self.effect == T - ambiguous * np.uint8(T - C)))
 
 
 def require_signs(gwas: Sumstats) -> None:

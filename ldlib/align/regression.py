@@ -1,7 +1,8 @@
 """Traits laid along the LD scores, each turned once to the standard allele so that any two can be multiplied."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed, require_signs
 from ldlib.align.match import match_variants
 from ldlib.errors import InputError
-from ldlib.results import Floats, Mask
+from ldlib.results import SINGLE_PRECISION_FROM, Floats, Mask
 from ldlib.tables import LDScores, Step, Sumstats
 
 
@@ -38,6 +39,7 @@ class AlignedTrait:
 
 def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
     """Lay a GWAS along the LD scores. This is all that a regression keeps of it."""
+    gwas = replace(gwas, frame=gwas.rows)  # The caller's copy stays packed.
     matches = match_variants(gwas, scores, catalogue=scores.catalogue)
     pairs, frame, alleles = matches.pairs, gwas.frame, Alleles.of(gwas.frame)
     if not pairs["by_id"].all():  # LD scores have no alleles to confirm a position, so an rsID is not overruled
@@ -56,15 +58,16 @@ def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
         own, partner = own[single], partner[single]
     source_row = np.full(len(scores), len(frame))  # One past the end, where `laid` puts the missing value.
     source_row[partner] = own
+    precision = np.float32 if len(own) >= SINGLE_PRECISION_FROM else np.float64
 
-    def laid(values: NDArray[np.generic], missing: float = np.nan, dtype: DTypeLike = np.float64) -> NDArray:  # type: ignore[type-arg]
+    def laid(values: NDArray[np.generic], missing: float = np.nan, dtype: DTypeLike = precision) -> NDArray[Any]:
         return np.concatenate([values, [missing]], dtype=dtype, casting="unsafe").take(source_row)
 
     def column(name: str) -> Floats | None:
         return laid(frame[name].to_numpy()) if frame[name].count() else None
 
     has_alleles = bool((alleles.effect != ABSENT).any())
-    sign = np.where(alleles.is_standard(), 1.0, -1.0) if has_alleles else 1.0
+    sign = alleles.is_standard() * np.int8(2) - np.int8(1) if has_alleles else 1
     minor = "maf" in frame.columns
     frequency = frame["maf" if minor else "frequency"]
     found = int(scored.sum())

@@ -15,10 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from ldlib.estimate.jackknife import Estimate, totals
-from ldlib.results import Floats, Indices
+from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices
 
 _PIECES = 8  # partial sums in each block; numpy lets other threads run only during many short sums
-_SINGLE_PRECISION_FROM = 250_000  # variants; partial sums are added in double precision, so estimates move by ~1e-7
 _THREAD = threading.local()
 
 Variance = Callable[[float, float], Floats]  # from a slope and an intercept to Var(y), up to a constant
@@ -39,7 +38,7 @@ class Blocks:
         self.index = sliding_window_view(np.pad(rows, (0, width)), width)[edges[:-1]]
         block, column = np.nonzero(np.arange(sizes.min(), width) >= sizes[:, None])
         self.padding = block, column + sizes.min()
-        self.dtype = np.float32 if len(rows) >= _SINGLE_PRECISION_FROM else np.float64
+        self.dtype = np.float32 if len(rows) >= SINGLE_PRECISION_FROM else np.float64
         self._spare = iter(_borrow(self, (18, *self.index.shape), self.dtype))  # a pair needs 18 arrays
         self.scratch, self.weight, self.ld = self.new(), self.gather(weight), self.gather(ld_score)
         self.ld /= m

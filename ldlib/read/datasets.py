@@ -43,10 +43,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
     data_set = named(source)
     if data_set is None:
         return Path(source).expanduser()
-    if data_set.bundled:
-        path = shipped_folder("data") / data_set.path
-    else:
-        path = download_folder() / data_set.path
+    path = shipped_folder("data") / data_set.path if data_set.bundled else download_folder() / data_set.path
     own = Path(source)
     rival = own.is_dir() if data_set.kind == "ld_scores" else own.is_file() or own.with_suffix(".bed").is_file()
     if rival and own.resolve() != path.resolve():

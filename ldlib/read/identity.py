@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from string import ascii_uppercase
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from ldlib.errors import InputError
 from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
+from ldlib.tables import single_byte
 
 _SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
 _TEXT = pl.lit(None, pl.String)
@@ -31,26 +33,38 @@ def _chromosome(text: str) -> str | None:
 class Packer:
     """Cleans one file's alleles or chromosomes, and stores them as categories in a quarter of the memory."""
 
-    def __init__(self, clean: Callable[[str], str | None], *, pack: bool = True) -> None:
-        self._clean, self._pack, self._seen, self._untidy = clean, pack, 0, False
-        self._empty = pl.Series(dtype=pl.Categorical(pl.Categories.random()))  # polars forgets unused categories
+    def __init__(self, clean: Callable[[str], str | None]) -> None:
+        self._letters = pl.Series(list(ascii_uppercase), dtype=pl.Categorical(pl.Categories.random()))
+        self._clean, self._seen, self._untidy = clean, len(ascii_uppercase), False
 
     def __call__(self, column: pl.Series) -> pl.Series:
-        if not self._pack and ((column.str.len_bytes() == 1) & (column >= "A") & (column <= "Z")).all():
-            return column
-        packed = column.cast(self._empty.dtype)
+        letters = single_byte(column) - ord("A")
+        if not letters.has_nulls() and (letters < len(self._letters)).all():  # several times quicker than a cast
+            return self._letters.gather(letters).alias(column.name)
+        packed = column.cast(self._letters.dtype)
         new = packed.filter(packed.to_physical() >= self._seen).unique()
         self._seen = max([self._seen, *(new.to_physical() + 1)])
         self._untidy |= any(self._clean(text.upper()) != text for text in new)
         if self._untidy:
             column = column.replace({text: self._clean(text.upper()) for text in packed.drop_nulls().unique()})
             packed = column.cast(packed.dtype)
-        return packed if self._pack else column
+        return packed
 
 
-def packers(*, large: bool) -> dict[str, Packer]:
+def compact(frame: pl.DataFrame) -> pl.DataFrame:
+    """Smaller types for the alleles and N wherever nothing is lost, so that many GWAS fit in memory."""
+    for name in {"effect_allele", "other_allele"} & set(frame.columns):
+        if frame[name].dtype == pl.Categorical and ((codes := frame[name].to_physical()) < len(ascii_uppercase)).all():
+            letters = pl.Series(name, list(ascii_uppercase), pl.Enum(list(ascii_uppercase)))
+            frame = frame.with_columns(letters.gather(codes))
+    if "n" in frame and ((single := frame["n"].cast(pl.Float32)) == frame["n"]).all():
+        frame = frame.with_columns(single)
+    return frame
+
+
+def packers() -> dict[str, Packer]:
     alleles = ("effect_allele", "other_allele", "spare_allele", "minor_allele")
-    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele, pack=large))
+    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele))
 
 
 def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) -> pl.DataFrame:
@@ -82,7 +96,9 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
         batch = batch.with_columns(other_allele=pl.when(same).then("spare_allele").otherwise("other_allele"))
 
     variant = batch["variant"] if "variant" in layout else pl.Series("variant", [None] * batch.height, pl.String)
-    is_rsid = variant.str.starts_with("rs") & variant.str.slice(2).cast(pl.UInt64, strict=False).is_not_null()
+    is_rsid, together = variant.str.starts_with("rs").fill_null(False), variant.str.join().item()
+    if marks := [mark for mark in ",;:" if mark in together]:
+        is_rsid &= ~variant.str.contains_any(marks).fill_null(True)
     odd = (~is_rsid).arg_true()
     if len(odd):
         rsids = [pl.col(role).str.extract(r"^([rR][sS][0-9]+)(?:$|[,;:])").str.to_lowercase() for role in ids]

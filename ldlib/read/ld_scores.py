@@ -154,7 +154,8 @@ def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
         for chrom in names
     }
     ordered = (frames[chrom] for chrom in sorted(frames, key=lambda c: (not c.isdecimal(), c.zfill(12))))
-    return pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
+    whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
+    return whole.with_columns(whole[name].rechunk() for name in ("variant", "ld_score"))
 
 
 @cache

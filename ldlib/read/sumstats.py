@@ -20,7 +20,7 @@ from ldlib.errors import InputError
 from ldlib.ids import IdIndex
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
-from ldlib.read.identity import duplicates, identify, packers
+from ldlib.read.identity import compact, duplicates, identify, packers
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
@@ -94,7 +94,7 @@ def read_selected(
     if (first := next(batches, None)) is None or first.is_empty():
         raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
 
-    additive, packing = _additive(first, layout), packers(large=path is not None and path.stat().st_size > 30e6)
+    additive, packing = _additive(first, layout), packers()
     sample = first.filter(additive(first)) if additive else first
     sample = sample.gather_every(sample.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
     statistic, size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble)
@@ -121,7 +121,8 @@ def read_selected(
     surplus = pl.Series(duplicates(frame, table.source))
     removed["Duplicate of another row"] = int(surplus.sum())
 
-    rows = without(frame.lazy(), surplus) if surplus.any() else frame.lazy()
+    rows = compact(frame).lazy()
+    rows = without(rows, surplus) if surplus.any() else rows
     rows = rows.with_columns(
         **{name: pl.lit(n if name == "n" else None) for name in SUMSTATS_SCHEMA if name not in frame}
     )

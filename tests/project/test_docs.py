@@ -5,6 +5,7 @@ notebook and parameters checked, and also run after `<!-- run -->`. Study files,
 """
 
 import contextlib
+import inspect
 import re
 import shlex
 
@@ -12,6 +13,7 @@ import pytest
 import typer
 from parameter_tables import MANUAL, with_current_tables
 
+import ldlib
 from ldlib.read.datasets import data_sets
 from ldlib.run import command
 from ldlib.run.jobs import plan
@@ -94,3 +96,12 @@ def test_links_lead_somewhere(page):
 def test_the_manual_lists_the_notebooks_parameters():
     text = MANUAL.read_text(encoding="utf-8")
     assert text == with_current_tables(text), "Run `python tests/parameter_tables.py`."
+
+
+def test_the_reference_has_each_public_name_with_its_options():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    for name in ldlib.__all__:
+        assert re.search(rf"`{name}\b", text), name
+        if name.islower():
+            parameters = inspect.signature(getattr(ldlib, name)).parameters.values()
+            assert f"`{name}({', '.join(it.name for it in parameters if it.kind != it.VAR_KEYWORD)})`" in text

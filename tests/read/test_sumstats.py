@@ -268,10 +268,9 @@ def test_ids_give_positions_and_the_other_allele(read):
 
 
 def test_packed_alleles_are_cleaned_in_every_batch():
-    for large in (False, True):
-        pack = packers(large=large)["effect_allele"]
-        batches = [pack(pl.Series(texts)) for texts in (["A", "C"], ["A", "AT"], ["c", "NA", None, "-"], ["c", "0"])]
-        assert pl.concat(batches).to_list() == ["A", "C", "A", "AT", "C", None, None, "-", "C", None]
+    pack = packers()["effect_allele"]
+    batches = [pack(pl.Series(texts)) for texts in (["A", "C"], ["A", "AT"], ["c", "NA", None, "-"], ["c", "0"])]
+    assert pl.concat(batches).to_list() == ["A", "C", "A", "AT", "C", None, None, "-", "C", None]
 
 
 def test_keep(read):
