@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,10 @@ class LocusFit(Displayed):
         """The region, or else the span of the variants."""
         first, last = self.frame.row(0, named=True), self.frame.row(-1, named=True)
         return self.region or Region(first["chrom"] or "", first["pos"] or 0, last["pos"] or 0)
+
+    @property
+    def has_positions(self) -> bool:
+        return bool(self.frame["pos"].max())
 
     @property
     def own(self) -> pl.DataFrame:
@@ -127,6 +131,8 @@ def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapp
     """
     checked = quality_control(gwas, purpose="fine_mapping", **quality or {})
     locus = align_to_reference(checked, reference)
+    if isinstance(reference, Panel):
+        locus = _without_unplaced(locus, reference)
     balance = 4 * gwas.case_fraction * (1 - gwas.case_fraction) if gwas.case_fraction else 1
     n = locus.frame["n_effective"] if locus.frame["n_effective"].count() else locus.frame["n"] * balance
     if not n.count():
@@ -155,6 +161,22 @@ def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapp
     renamed = chromosome_key(pl.col("chrom")).replace_strict(names, default=pl.col("chrom"), return_dtype=pl.String)
     missing = stacked(locus.missing, failed).with_columns(chrom=renamed)
     return replace(locus, frame=frame.sort("chrom", "pos", "row"), missing=missing)
+
+
+def _without_unplaced(locus: Locus, panel: Panel) -> Locus:
+    """PLINK gives position 0 to a variant that is not on its map, and such a variant belongs to no locus."""
+    unplaced, reason = locus.frame.filter(pl.col("pos") < 1), "No position in the panel"
+    if unplaced.is_empty():
+        return locus
+    if unplaced.height == len(locus):
+        raise InputError(f"{panel.source} gives its variants no positions. Give a panel that has them.")
+    lost = unplaced.with_columns(variant="own_variant", chrom=None, pos=None, reason=pl.lit(reason))
+    return replace(locus.keep(pl.col("pos") >= 1, otherwise=reason), missing=stacked(locus.missing, lost))
+
+
+def variant_names(given: str | Iterable[str]) -> tuple[str, ...]:
+    """A list of ids, or one text of them separated by commas, which is all that `papermill -p` can pass."""
+    return tuple(given.replace(",", " ").split() if isinstance(given, str) else given)
 
 
 def stacked(*frames: pl.DataFrame) -> pl.DataFrame:

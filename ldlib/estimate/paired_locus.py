@@ -88,7 +88,7 @@ class PairedLocus(Displayed):
             reason=pl.lit("Not in the other GWAS")
         )
         lost = stacked(aligned.missing, alone)
-        return strongest_first(lost.filter(used.region.holds()) if used.region else lost, THRESHOLD)
+        return strongest_first(lost.filter(used.extent.holds()) if used.has_positions else lost, THRESHOLD)
 
 
 def colocalise(

@@ -18,6 +18,7 @@ from ldlib.estimate.locus import (
     size_from_all_frequencies,
     stacked,
     strongest_first,
+    variant_names,
     within,
 )
 from ldlib.estimate.regions import MHC, find_loci, widened
@@ -92,7 +93,7 @@ def fine_map_gwas(
     in_sample: bool = False,
     panel_size: float | None = None,
     prior_weights: Mapping[str, float] | None = None,
-    given: Iterable[str] = (),
+    given: str | Iterable[str] = (),
     quality: Mapping[str, float] | None = None,
     executor: Executor | None = None,
     **options: Any,
@@ -105,7 +106,7 @@ def fine_map_gwas(
     refine) go to `fine_map`. A scan records a locus that fails, and goes on.
     """
     chosen = Region.parse(region) if region else None
-    aligned, given = prepare(gwas, reference, threshold, quality), tuple(given)
+    aligned, given = prepare(gwas, reference, threshold, quality), variant_names(given)
     if prior_weights is not None:
         aligned = _weighted(aligned, prior_weights, chosen)
     searched = not region and isinstance(reference, Panel)

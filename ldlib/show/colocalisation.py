@@ -62,7 +62,9 @@ def cautions(pair: PairedLocus, names: Sequence[str], *, effects: int = 10) -> l
     if pair.searched:
         text = "It surrounds the variant whose weaker z is strongest. Give `region` to test another."
         findings.append(Finding("The region was chosen from the data", text, True))
-    findings += [*loci.placement(pair.traits[0], pair.aligned), loci.build(pair.reference)]
+    if pair.traits[0].has_positions:  # without them, `left_out` lists every significant variant
+        findings += loci.placement(pair.traits[0], pair.aligned)
+    findings.append(loci.build(pair.reference))
     return sorted(findings, key=lambda finding: not finding.caution)
 
 

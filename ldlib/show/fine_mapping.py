@@ -15,6 +15,7 @@ from ldlib.show.text import Finding, escape
 from ldlib.tables import Panel, Variants
 
 SPARSE = 1000  # variants a megabase: HapMap3 has about 400, and imputed common variants are over 2,000
+LEAST_SPAN = 100_000  # bases to count over, or a file of top hits alone would seem dense
 POOR_PANEL = 50  # effective people
 REFERENCES = (
     "- Wang, Sarkar, Carbonetto and Stephens (2020). *J. R. Stat. Soc. B* 82, 1273–1300.\n"
@@ -121,9 +122,12 @@ def cautions(scan: Scan) -> list[Finding]:
 
 
 def sparseness(loci: Iterable[LocusFit]) -> list[Finding]:
-    positions = [locus.frame["pos"].drop_nulls() for locus in loci]
-    length = sum(pos[-1] - pos[0] for pos in positions if len(pos))
-    if not length or (density := 1e6 * sum(map(len, positions)) / length) >= SPARSE:
+    count = length = 0
+    for locus in (locus for locus in loci if locus.has_positions):
+        pos, extent = locus.frame["pos"].drop_nulls(), locus.extent
+        count += len(pos)
+        length += max(pos[-1] - pos[0], min(extent.end - extent.start, LEAST_SPAN))
+    if not length or (density := 1e6 * count / length) >= SPARSE:
         return []
     text = (
         f"There are about {round(density, -1):,.0f} a megabase, where imputed data have thousands. The causal variant "
@@ -175,20 +179,25 @@ def locus_cautions(locus: LocusFit, effects: int) -> list[Finding]:
 
 
 def placement(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
-    """Whether a given region cuts a signal off, or hides what is missing from it."""
+    """Whether the locus cuts a signal off, or hides what is missing from it."""
     findings = []
-    for trait in traits if locus.region else ():
-        near = trait.frame.filter(widened(locus.extent, FLANK).holds(), significant(5e-8)).sort(-pl.col("z").abs())
+    for trait in traits:
+        beyond = [] if locus.region else [trait.missing]  # the end of a file cuts a signal off as a region does
+        known = pl.concat(
+            [part.select("variant", "chrom", "pos", "z") for part in (trait.frame, *beyond)], how="vertical_relaxed"
+        )
+        near = known.filter(widened(locus.extent, FLANK).holds(), significant(5e-8)).sort(-pl.col("z").abs())
         for top in near.head(1).filter(~locus.extent.holds()).iter_rows(named=True):
             text = (
                 f"{escape(top['variant'])}, at {top['pos']:,}, has z = {top['z']:.1f} in {escape(trait.source)}. "
                 "What is seen here may be its shadow. Widen the region."
             )
             findings.append(Finding("A stronger signal lies just outside the region", text, True))
-        if unplaced := trait.missing.filter(significant(5e-8))["pos"].null_count():
+        lost = trait.missing.filter(significant(5e-8))["pos"]
+        if unplaced := lost.null_count() if locus.has_positions else len(lost):
             text = (
                 f"{escape(trait.source)} has {counted(unplaced, 'significant variant')} with no partner in the "
-                "reference and no position in its build. Any that lie in this region are not listed."
+                "reference and no known place in it. Any that lie in this region are not listed."
             )
             findings.append(Finding("Strong variants may be missing", text, True))
     return findings
@@ -221,9 +230,11 @@ def fit_summary(locus: LocusFit) -> str:
     """The numbers behind the figure of observed and predicted z."""
     assert locus.fit
     rows = locus.own.filter(pl.col("set_aside").is_null()).with_columns(gap=(pl.col("z") - pl.col("fitted_z")).abs())
-    worst = rows.sort("gap", descending=True).row(0, named=True)
-    text = (
-        f"The largest gap between an observed and a fitted z is {worst['gap']:.1f}, at {escape(worst['variant'])}. "
+    text = "".join(
+        f"The largest gap between an observed and a fitted z is {gap:.1f}, at {escape(variant)}. "
+        for gap, variant in rows.sort("gap", descending=True).select("gap", "variant").head(1).rows()
+    )
+    text += (
         f"The fit set aside {counted(locus.own['set_aside'].count(), 'variant')}. "
         f"Sample sizes run from {locus.own['n'].to_numpy().min():,.0f} to {locus.own['n'].to_numpy().max():,.0f}."
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from ldlib.estimate.colocalisation import Colocalisation
 from ldlib.estimate.configurations import Configurations
-from ldlib.estimate.locus import LocusFit
+from ldlib.estimate.locus import LocusFit, variant_names
 from ldlib.estimate.paired_locus import PairedLocus
 from ldlib.estimate.scan import Scan
 from ldlib.read.datasets import credit
@@ -46,9 +46,10 @@ def show_sets(scan: Scan, locus: LocusFit) -> None:
     show_rows(table, "Credible sets. Purity is the least |r| between two members")
 
 
-def show_conditional(locus: LocusFit, given: Iterable[str]) -> None:
+def show_conditional(locus: LocusFit, given: str | Iterable[str]) -> None:
     if "conditional_z" in locus.frame:
-        here = [name for name in given if name in locus.frame["variant"] or name in locus.frame["gwas_variant"]]
+        ids = {*locus.frame["variant"], *locus.frame["gwas_variant"]}
+        here = [name for name in variant_names(given) if name in ids]
         rows = locus.own.filter(pl.col("set_aside").is_null(), pl.col("conditional_z").is_not_nan())
         top = rows.sort(-pl.col("conditional_z").abs()).select("variant", "pos", "z", "conditional_z").head(5)
         caption = f"The strongest associations given {', '.join(here)}. Outside LD makes a conditional z noisy"

@@ -118,6 +118,21 @@ def test_strong_variants_that_are_lost_are_listed(gwas, panel):
     assert ldlib.fine_map_gwas(poor, lacking, region=REGION).left_out["variant"].tolist() == ["rs100"]
 
 
+def test_a_variant_that_the_panel_does_not_place_is_listed(gwas, panel):
+    off_map = pl.when(variant="rs100")
+    array = changed(panel, chrom=off_map.then(pl.lit("0")).otherwise("chrom"), pos=off_map.then(0).otherwise("pos"))
+    found = ldlib.fine_map_gwas(gwas, array)
+    assert found.credible_sets["lead_variant"].tolist()[-2:] == ["rs300", "rs600"]
+    assert found.left_out.set_index("variant")["reason"]["rs100"] == "No position in the panel"
+    with pytest.raises(ldlib.InputError, match="no positions"):
+        ldlib.fine_map_gwas(gwas, changed(panel, pos=0))
+
+
+def test_variants_to_condition_on_may_be_one_text(gwas, panel):
+    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, given="rs100, rs120")
+    assert found.fitter.given == ("rs100", "rs120")
+
+
 def test_a_binary_trait_uses_its_effective_n(gwas, panel):
     pooled = ldlib.fine_map_gwas(replace(gwas, frame=gwas.frame, case_fraction=0.1), panel, region=REGION)
     stated = ldlib.fine_map_gwas(changed(gwas, n_effective=12_000.0), panel, region=REGION)

@@ -51,6 +51,43 @@ def test_sparse_variants_are_said_in_the_answer_too(gwas, panel):
     assert "may not cause them" in fine_mapping.answer(scan, "Trait")
 
 
+def test_a_file_of_top_hits_is_called_sparse(gwas, panel):
+    scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("variant").is_in(["rs100", "rs600"])), panel)
+    assert "The variants are sparse" in warnings(fine_mapping.cautions(scan))
+
+
+def test_a_locus_whose_only_variant_is_set_aside_is_still_described(gwas, panel):
+    blank = replace(panel, read_rows=lambda rows: panel.read_rows(rows) * (rows != 100))
+    scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("variant").is_in(["rs100", "rs140", "rs150"])), blank)
+    assert "set aside 1 variant" in fine_mapping.fit_summary(scan.loci[0])
+
+
+def test_a_strong_variant_that_a_matrix_without_positions_lacks_is_warned_of(gwas, panel):
+    rows = np.delete(np.arange(400), 100)
+    frame = panel.frame[rows].with_columns(
+        chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64), row=np.arange(399)
+    )
+    matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(rows).T))
+    scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("chrom") == "1"), matrix, panel_size=300)
+    assert "Strong variants may be missing" in warnings(fine_mapping.cautions(scan))
+
+
+@pytest.mark.parametrize("with_panel", [False, True])
+def test_signals_elsewhere_are_not_called_left_out_of_a_one_locus_file(gwas, panel, with_panel):
+    expression = filtered(make_gwas(panel, {"rs100": 9}, seed=1), pl.col("chrom") == "1")
+    pair = ldlib.colocalise(gwas, expression, panel=panel if with_panel else None)
+    assert pair.left_out(0).empty
+    assert not any("left out" in topic for topic in warnings(colocalisation.cautions(pair, "AB")))
+
+
+def test_a_peak_just_beyond_the_end_of_a_one_locus_file_is_warned_of(gwas, panel):
+    short = filtered(make_gwas(panel, {"rs90": 9}, seed=1), pl.col("chrom").eq("1") & (pl.col("pos") < 2_000_000))
+    for pair in (ldlib.colocalise(gwas, short), ldlib.colocalise(short, gwas)):
+        assert (
+            "rs100" in warnings(colocalisation.cautions(pair, "AB"))["A stronger signal lies just outside the region"]
+        )
+
+
 def test_a_chromosome_that_the_panel_lacks_is_in_the_answer(gwas, panel):
     scan = ldlib.fine_map_gwas(gwas, filtered(panel, pl.col("chrom") == "1"))
     assert "could not be analysed**: the panel has nothing to match on 1 other" in fine_mapping.answer(scan, "Trait")
