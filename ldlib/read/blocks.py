@@ -22,7 +22,7 @@ def read_blocks(source: str | os.PathLike[str]) -> list[Region]:
         if fields[0].startswith(("#", "`")) or not (blocks or any(field[:1].isdigit() for field in fields[1:3])):
             continue  # a comment, or a title or header
         if len(ends) == 2 and ends[0] < ends[1]:
-            blocks.append(Region(fields[0].upper().removeprefix("CHR"), int(ends[0]) + 1, int(ends[1])))
+            blocks.append(Region.parse(f"{fields[0]}:{int(ends[0]) + 1}-{int(ends[1])}"))
         else:
             raise InputError(
                 f"{path.name} has the row '{' '.join(fields):.60}', which is not a chromosome, a start "

@@ -1,6 +1,7 @@
 """The three kinds of genotype file. Each gives its variants, its people, and a store of allele counts."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from ldlib.errors import InputError
 from ldlib.read.filesets import with_ending
 from ldlib.read.lists import BIM, read_fields, read_variants, tidy_variants
 from ldlib.results import Floats, Indices
-from ldlib.tables import Region
+from ldlib.tables import Region, clean_chromosome
 
 VCF_ENDINGS = (".vcf.gz", ".vcf.bgz", ".bcf", ".vcf")
 ENDINGS = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".pvar.zst", ".psam", *VCF_ENDINGS)
@@ -78,12 +79,14 @@ class Fileset:
     store: Store
 
 
+def chosen_ending(prefix: Path, asked: Path) -> str:
+    """The format to read at a prefix: the one whose ending was asked for, or else the quickest that is there."""
+    present = (ending for ending in (".bed", ".pgen", *ENDINGS) if with_ending(prefix, ending))
+    return next((ending for ending in ENDINGS if asked.name.endswith(ending)), None) or next(present)
+
+
 def open_fileset(prefix: Path, asked: Path, region: Region | None) -> Fileset:
-    """The fileset at a prefix: in the format whose ending was asked for, or else the quickest that is there."""
-    present = (ending for ending in ENDINGS if with_ending(prefix, ending))
-    ending = next((ending for ending in ENDINGS if asked.name.endswith(ending)), None)
-    if ending is None:
-        ending = next((main for main in (".bed", ".pgen") if with_ending(prefix, main)), None) or next(present)
+    ending = chosen_ending(prefix, asked)
     if ending in VCF_ENDINGS:
         return _open_vcf(_member(prefix, ending), region)
     return _open_plink1(prefix) if ending in ENDINGS[:3] else _open_plink2(prefix)
@@ -174,10 +177,10 @@ def _open_vcf(path: Path, region: Region | None) -> Fileset:
 def _records(vcf: Any, path: Path, region: Region | None) -> Any:
     if region is None:
         return vcf
-    twin = {"X": "23", "23": "X", "Y": "24", "24": "Y"}.get(region.chrom)
 
+    @cache
     def on_chromosome(name: str) -> bool:
-        return name.upper().removeprefix("CHR") in (region.chrom, twin)
+        return bool(pl.select(chrom=clean_chromosome(pl.lit(name)), pos=region.start).select(region.holds()).item())
 
     records = vcf
     if with_ending(path, ".tbi", ".csi"):

@@ -11,7 +11,7 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate, named
 from ldlib.read.filesets import find_prefixes
-from ldlib.read.genotype_files import ENDINGS, Fileset, Person, Store, open_fileset
+from ldlib.read.genotype_files import ENDINGS, VCF_ENDINGS, Fileset, Person, Store, chosen_ending, open_fileset
 from ldlib.read.lists import read_fields
 from ldlib.results import Floats, Indices
 from ldlib.tables import Panel, Region, chromosome_key
@@ -63,6 +63,12 @@ def read_panel(
     if frame.select(several.any()).item():
         return panel.keep(~several, otherwise="has several alternative alleles in one row of the panel")
     return panel
+
+
+def is_vcf(source: str) -> bool:
+    """Whether `read_panel` would read this source as VCF, and so hold all its genotypes in memory."""
+    path = locate(source)
+    return any(chosen_ending(prefix, path) in VCF_ENDINGS for prefix in find_prefixes(path, ENDINGS))
 
 
 @dataclass(frozen=True)

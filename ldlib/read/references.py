@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ldlib.errors import InputError
 from ldlib.read.ld_matrix import read_ld_matrix
-from ldlib.read.panels import read_panel
+from ldlib.read.panels import is_vcf, read_panel
 from ldlib.read.text import read_table
 from ldlib.tables import LDMatrix, Panel, Region, Sumstats
 
@@ -20,9 +20,11 @@ def read_reference(
         raise InputError("Give either panel (with people) or ld_matrix (with variants and counted), not parts of both.")
     if ld_matrix:
         return read_ld_matrix(ld_matrix, variants=variants or None, counted=counted or None, region=region or None)
+    if not panel:
+        raise InputError("No panel was given. Give one as panel, or leave out people, which chooses among its people.")
     wanted = Region.parse(region) if region else None
     if wanted:
-        around = AROUND if {".vcf", ".bcf"} & set(Path(panel.lower()).suffixes) else 10**10
+        around = AROUND if is_vcf(panel) else 10**10
         wanted = replace(wanted, start=max(wanted.start - around, 1), end=wanted.end + around)
     return read_panel(panel, region=wanted, people=people or None)
 

@@ -1,8 +1,8 @@
 """From a notebook's name or a study file, and values typed at the command, to one thing to run."""
 
-import glob
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from ldlib.run.parameters import Parameter, convert_all, declared_parameters, lo
 from ldlib.shipped import shipped_folder
 
 _STUDY_KEYS = {"notebook": str, "title": str, "description": str, "credit": str, "parameters": dict}
+# What follows the prefix of a panel or of LD scores. Any other file may share its stem with a trait's name.
+_FILESET_ENDING = r"\d*\.(bed|pgen|vcf|bcf|l2)\b"
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def from_here(value: Any) -> Any:
         return {key: from_here(item) if key.lower() == "path" else item for key, item in value.items()}
     if not isinstance(value, str) or not value or value.isdigit() or named(value):
         return value
-    is_path = "/" in value or os.path.lexists(value) or glob.glob(f"{glob.escape(value)}.*")  # noqa: PTH207
+    fileset = re.compile(re.escape(value).replace("@", r"\w+") + f"($|{_FILESET_ENDING})")
+    is_path = "/" in value or os.path.lexists(value) or any(fileset.match(file.name) for file in Path().iterdir())
     return str(Path(value).expanduser().absolute()) if is_path and "://" not in value else value
 
 

@@ -16,7 +16,7 @@ from ldlib.errors import InputError
 
 _NOTHING = ("", "none", "null", "~")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-_NAMES = ("name", "path", "about", "study", "columns")
+_NAMES = ("name", "path", "about", "study", "columns", "traits")
 _EXAMPLES = {"int": "a whole number such as 50000", "float": "a number such as 0.05 or 5e-8", "bool": "true or false"}
 
 

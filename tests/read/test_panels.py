@@ -12,6 +12,7 @@ from panel_files import simulate_genotypes, variant_table, write_plink
 
 from ldlib import InputError, Region, read_blocks, read_panel
 from ldlib.read.lists import read_ids
+from ldlib.read.references import read_reference
 
 COUNTS = simulate_genotypes(11, 8, missing=0.1)
 VCF_HEADER = """##fileformat=VCFv4.2
@@ -176,3 +177,18 @@ def test_lists_of_variant_ids(text, tmp_path):
 def test_the_published_blocks(reference):
     assert len(read_blocks("eur_blocks")) == 1703
     assert all(len(read_blocks(file)) > 1400 for file in (reference / "data/blocks").iterdir())
+
+
+@pytest.mark.parametrize("name", ["ref", "ref.vcf.gz", "."])
+def test_a_vcf_is_read_only_near_the_region_however_it_is_named(tmp_path, name):
+    frame = variant_table(8)
+    write_vcf(tmp_path / "ref", COUNTS, frame.with_columns(pos=frame["pos"] * 1000))
+    assert len(read_reference(panel=str(tmp_path / name), region="1:1500000-2500000")) == 3
+
+
+def test_people_without_a_panel_do_not_read_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_plink(tmp_path / "ref", COUNTS, variant_table(8))
+    Path("people.txt").write_text("p1\np2\np3\n")
+    with pytest.raises(InputError, match="No panel was given"):
+        read_reference(people="people.txt")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from toys import write_toy
 
 from ldlib import InputError
-from ldlib.run.jobs import parameters_of, plan
+from ldlib.run.jobs import from_here, parameters_of, plan
 from ldlib.run.parameters import Parameter, convert_all
 
 DECLARED = """\
@@ -155,3 +155,18 @@ def test_paths_typed_beside_a_study_start_from_the_current_folder(toy, tmp_path)
     path = str(tmp_path / "scz.gz")
     assert job.parameters["traits"] == [path, "height", {"path": path, "name": "scz"}]
     assert job.parameters["n"] == 7
+
+
+def test_a_prefix_is_a_path_but_a_traits_name_is_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("bmi.tsv.gz", "chr22.bed"):
+        (tmp_path / name).touch()
+    assert from_here("bmi") == "bmi"
+    for prefix in ("bmi.tsv.gz", "chr22", "chr", "chr@", "chr@.bed"):
+        assert from_here(prefix) == str(tmp_path / prefix)
+
+
+def test_the_traits_of_an_overlap_stay_names():
+    declared = {"overlap": Parameter("list[dict]", [], "")}
+    converted = convert_all({"overlap": "{traits: [NO, 2020.10], shared: 5}"}, declared, "toy")
+    assert converted == {"overlap": [{"traits": ["NO", "2020.10"], "shared": 5}]}
