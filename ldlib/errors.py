@@ -1,4 +1,7 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the hint that follows an unknown name."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -7,3 +10,11 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """In Jupyter, show the message alone: the fault is in the input, not in the code."""
         return [f"InputError: {self}"]
+
+
+def suggest(name: object, choices: Collection[str]) -> str:
+    """The nearest choice in any letter case or, if none is near, the first 40."""
+    lowered = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(str(name).lower(), lowered, n=1):
+        return f"Did you mean '{lowered[nearest[0]]}'?"
+    return f"Choose from: {', '.join([*choices][:40]) or 'none'}."

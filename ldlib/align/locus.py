@@ -55,7 +55,7 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
         some = np.flatnonzero(stage == MATCHED)
         some = some[:: max(1, len(some) // 1000)]
         turned = 0.5 + (mine["frequency"].to_numpy()[some] - 0.5) * sign[some]
-        share = opposed_share(turned, _frequency(reference, theirs, some))
+        share = opposed_share(turned, reference_frequency(reference, theirs, some))
         refuse_reversed(share, gwas.source, reference.source)
         if share > 0.1 and (frame["frequency"] <= 0.5).all():
             mine = mine.with_columns(maf="frequency", frequency=pl.lit(None, pl.Float64))
@@ -125,7 +125,7 @@ def _orient(
     if len(flipped) >= 5 and not 0.01 < flipped.mean() < 0.99:
         sign[ambiguous] *= -1 if flipped.mean() > 0.5 else 1
     elif len(rows := np.flatnonzero(ambiguous)):
-        own, other = mine["frequency"].to_numpy()[rows] - 0.5, _frequency(reference, theirs, rows) - 0.5
+        own, other = mine["frequency"].to_numpy()[rows] - 0.5, reference_frequency(reference, theirs, rows) - 0.5
         sign[rows] = np.where(own * other > 0, 1, -1)
         trusted = (mine["frequency"] > 0.5).any()  # Otherwise they may be minor-allele frequencies.
         stage[rows[~(trusted & (np.abs(own) > 0.1) & (np.abs(other) > 0.1))]] = UNSTRANDED
@@ -161,12 +161,13 @@ def _rivalled(pairs: pl.DataFrame) -> Indices:
     return np.setdiff1d(contested["pair"].to_numpy(), winners["pair"].to_numpy())
 
 
-def _frequency(reference: Variants, sites: pl.DataFrame, indices: Indices) -> Floats:
-    """The reference's frequency of its counted allele at some of the sites, NaN where it has none."""
+def reference_frequency(reference: Variants, sites: pl.DataFrame, indices: Indices | slice = slice(None)) -> Floats:
+    """The reference's frequency of its counted allele at the sites, or at some of them; NaN where it has none."""
     if not isinstance(reference, Panel):
         known = "frequency" in sites.columns and (sites["frequency"] > 0.5).any()
-        return sites["frequency"].to_numpy()[indices] if known else np.full(len(indices), np.nan)
-    parts = np.array_split(sites["row"].to_numpy()[indices], 1 + len(indices) * reference.people // 20_000_000)
+        return (sites["frequency"].to_numpy() if known else np.full(len(sites), np.nan))[indices]
+    rows = sites["row"].to_numpy()[indices]
+    parts = np.array_split(rows, 1 + len(rows) * reference.people // 20_000_000)
     counts = (reference.read_rows(part) for part in parts if len(part))
     halves = [np.nansum(part, axis=0) / np.maximum(2 * (~np.isnan(part)).sum(axis=0), 1) for part in counts]
     return np.concatenate([[], *halves])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.estimate.diagnostics import scores
+from ldlib.estimate.diagnostics import adjusted_z
 from ldlib.estimate.fine_mapping import FineMapping, fine_map
 from ldlib.estimate.ld import LD
 from ldlib.estimate.panel_noise import panel_variance
@@ -41,7 +41,6 @@ class Configurations(Displayed):
     pip: Floats  # 0 for a variant that was not a candidate
     candidates: Indices
     prior_variance: float
-    posterior_of_count: Floats  # the probability of 0, 1, ... causal variants
 
     @property
     def table(self) -> pd.DataFrame:
@@ -70,7 +69,7 @@ def enumerate_configurations(
     """
     if max_causal not in MOST_CANDIDATES or top < 1 or not (prior_variance is None or 0 < prior_variance < math.inf):
         raise InputError("max_causal must be 1, 2 or 3, and top and prior_variance must be above 0.")
-    x, _, usable = scores(z, ld, n)
+    x, _, usable = adjusted_z(z, ld, n)
     if fit is None and usable.sum() > MOST_CANDIDATES[max_causal]:
         fit = fine_map(z, ld, n=n)
     if fit is not None:
@@ -98,7 +97,7 @@ def enumerate_configurations(
             numbers = map(float, (ratio, factor[k], log_odds[k], posterior[k]))
             best.append(Configuration(tuple(sorted(candidates[c].tolist())), *numbers))
     best.sort(key=lambda configuration: (-configuration.log_posterior_odds, configuration.indices))
-    return Configurations(tuple(best[:top]), pip, np.sort(candidates), W, np.array([p.sum() for p in posteriors]))
+    return Configurations(tuple(best[:top]), pip, np.sort(candidates), W)
 
 
 def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int, size: float) -> list[tuple[Indices, Floats]]:

@@ -51,7 +51,7 @@ class Diagnostics(Displayed):
 
 def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
     """Check z against the LD. `n` is the sample size: one number, or one for each variant."""
-    x, sizes, usable = scores(z, ld, n)
+    x, sizes, usable = adjusted_z(z, ld, n)
     kept = x[usable]
     mismatch, precision, weighted = _fit_mismatch(kept, ld.subset(usable))
     expected = kept - weighted / precision
@@ -103,7 +103,7 @@ def conditional_z(z: ArrayLike, ld: LD, *, given: ArrayLike) -> Floats:
     return np.asarray((z - z[chosen] @ slopes) / np.sqrt(np.where(left > COLLINEAR, left, np.nan)))
 
 
-def scores(z: ArrayLike, ld: LD, n: ArrayLike) -> tuple[Floats, Floats, Mask]:
+def adjusted_z(z: ArrayLike, ld: LD, n: ArrayLike) -> tuple[Floats, Floats, Mask]:
     """Checked input: each t statistic as sqrt(n - 1) times its correlation, each n, and which variants are usable."""
     if not isinstance(ld, LD):
         raise InputError("ld must be an LD. Make one with LD.from_genotypes or LD.from_matrix.")
@@ -119,7 +119,7 @@ def scores(z: ArrayLike, ld: LD, n: ArrayLike) -> tuple[Floats, Floats, Mask]:
     return z * np.sqrt((sizes - 1) / (z**2 + sizes - 2)), sizes, usable
 
 
-def minimise(function: Callable[[Floats], Floats], low: float, high: float) -> float:
+def _minimise(function: Callable[[Floats], Floats], low: float, high: float) -> float:
     """The minimum of a function of one positive number, which takes many values at once, by ever finer grids."""
     for _ in range(9):
         grid = np.geomspace(low, high, 13)
@@ -140,7 +140,7 @@ def _fit_mismatch(x: Floats, ld: LD) -> tuple[float, Floats, Floats]:
             (np.log(h) + along**2 / h).sum(axis=1) + (len(x) - len(d)) * np.log(s) + outside @ outside / s
         )
 
-    s = minimise(deviance, ZERO_EIGENVALUE, 1)
+    s = _minimise(deviance, ZERO_EIGENVALUE, 1)
     h = (1 - s) * d + s
     diagonal = 1 / s + np.einsum("k,kj,kj->j", 1 / h - 1 / s, U, U)
     return s, diagonal.clip(1 / h.max()), (along / h) @ U + outside / s

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from scipy.special import betainc, log_ndtr
+from scipy.special import betainc
 
 from ldlib.errors import InputError
 from ldlib.estimate.correlation import Correlation
 from ldlib.estimate.design import Sample
 from ldlib.estimate.heritability import Fitted, Heritability, fit_heritability
 from ldlib.estimate.jackknife import Estimate, totals
+from ldlib.estimate.regions import minus_log10_p
 from ldlib.results import Floats, as_table
 from ldlib.tables import Region
 
@@ -30,22 +31,17 @@ class Influence:
 
     regions: tuple[Region, ...]  # more than one where the block runs over the end of a chromosome
     without: float  # the estimate when the block is left out
-    share: float  # of the jackknife variance
-    drives: bool  # the share is over half, and more than chance gives among this many blocks
+    drives: bool  # it holds over half of the jackknife variance, and more than chance gives among this many blocks
 
 
 @dataclass(frozen=True)
 class Coverage:
-    variants: float  # the share of the LD scores' variants that were used
-    genome: float  # the result's `genome_covered`
-    chromosomes: tuple[str, ...]  # those used
     scored_chromosomes: tuple[str, ...]  # those that the LD scores have, to which the heritability refers
 
 
 @dataclass(frozen=True)
 class Ancestry:
     correlation: float  # of the GWAS's MAF with the panel's, or with the log of the LD score
-    variants: int
     differs: bool
 
 
@@ -74,7 +70,7 @@ def qq_points(result: Heritability, *, points: int = 200) -> pd.DataFrame:
     sample = _sample(result)
     size = np.sort(np.abs(sample.studies[0].trait.z[sample.rows()]))[::-1]
     rank = np.unique(np.geomspace(1, len(size), points).round().astype(int))
-    observed = -(log_ndtr(-size[rank - 1]) + np.log(2)) / np.log(10)
+    observed = minus_log10_p(size[rank - 1])
     return as_table({"expected": -np.log10((rank - 0.5) / len(size)), "observed": observed})
 
 
@@ -99,7 +95,7 @@ def influential_block(result: Heritability | Correlation) -> Influence | None:
     regions = tuple(Region(*span) for span in spans.agg(start=pl.min("pos"), end=pl.max("pos")).iter_rows())
     share = float(squares[block] / squares.sum())
     by_chance = blocks * betainc((blocks - 2) / 2, 0.5, max(1 - share * blocks / (blocks - 1), 0))  # Grubbs's test
-    return Influence(regions, float(estimate.leave_one_out[block]), share, bool(share > 0.5 and by_chance < 0.01))
+    return Influence(regions, float(estimate.leave_one_out[block]), bool(share > 0.5 and by_chance < 0.01))
 
 
 def n_for_signal(result: Heritability) -> float:
@@ -120,11 +116,8 @@ def n_for_signal(result: Heritability) -> float:
 
 
 def coverage(result: Heritability | Correlation) -> Coverage:
-    """How much of the LD scores' genome the estimate rests on. It is extrapolated over the rest."""
-    sample = _sample(result)
-    rows, chrom = sample.rows(), sample.scores.frame["chrom"]
-    used, scored = (tuple(names.unique(maintain_order=True)) for names in (chrom.gather(rows), chrom))
-    return Coverage(len(rows) / len(chrom), result.genome_covered, used, scored)
+    """The part of the genome that the estimate describes."""
+    return Coverage(tuple(_sample(result).scores.frame["chrom"].unique(maintain_order=True)))
 
 
 def ancestry(result: Heritability) -> Ancestry | None:
@@ -136,7 +129,7 @@ def ancestry(result: Heritability) -> Ancestry | None:
     if both.shape[1] < 200 or np.ptp(both, axis=1).min() == 0:
         return None
     correlation = float(np.corrcoef(both[0], both[1])[0, 1])
-    return Ancestry(correlation, both.shape[1], differs=correlation < 0.9)
+    return Ancestry(correlation, differs=correlation < 0.9)
 
 
 def ancestry_from_ld(result: Heritability) -> Ancestry | None:
@@ -150,7 +143,7 @@ def ancestry_from_ld(result: Heritability) -> Ancestry | None:
     if both.shape[1] < 10_000 or np.mean(both[0] < 0.05) < 0.05 or np.ptp(both, axis=1).min() == 0:
         return None
     correlation = float(np.corrcoef(both[0], both[1])[0, 1])
-    return Ancestry(correlation, both.shape[1], differs=correlation < 0.24) if correlation > 0.05 else None
+    return Ancestry(correlation, differs=correlation < 0.24) if correlation > 0.05 else None
 
 
 def _with_maf(sample: Sample, values: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.estimate.diagnostics import Diagnostics, diagnose, outliers, scores
+from ldlib.estimate.diagnostics import Diagnostics, adjusted_z, diagnose, outliers
 from ldlib.estimate.ld import LD
 from ldlib.estimate.panel_noise import (
     FOREIGN_SIZE,
@@ -98,7 +98,7 @@ def fine_map(
     `effective_panel_size`, best estimated on a whole chromosome, replaces the estimate from this locus's frequencies.
     """
     _check_options(effects, coverage, purity, effective_panel_size)
-    x, sizes, usable = scores(z, ld, n)
+    x, sizes, usable = adjusted_z(z, ld, n)
     z = ld.per_variant(z, "z")
     gwas_frequency = ld.per_variant(np.full(len(z), np.nan) if frequency is None else frequency, "frequency")
     weights = ld.per_variant(np.ones(len(z)) if prior_weights is None else prior_weights, "prior_weights")

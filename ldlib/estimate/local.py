@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ldlib.align.locus import align_to_reference
+from ldlib.align.locus import align_to_reference, reference_frequency
 from ldlib.errors import InputError
 from ldlib.estimate.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
 from ldlib.estimate.directions import Directions
@@ -118,7 +118,7 @@ def _align(gwas: Sumstats, panel: Panel) -> tuple[Floats, float]:
     aligned = align_to_reference(gwas, panel).frame
     z = panel.frame.select("row").join(aligned, on="row", how="left", maintain_order="left")["z"].to_numpy()
     some = aligned.gather_every(1 + aligned.height // 2_000)
-    _, frequency = standardise(panel.read_rows(some["row"].to_numpy()), dtype=np.float32)
+    frequency = reference_frequency(panel, some)
     return z, panel_size_from_frequencies(some["frequency"], frequency, n=inf, panel_size=panel.people)
 
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ldlib.align.locus import Locus, align_to_reference
+from ldlib.align.locus import Locus, align_to_reference, reference_frequency
 from ldlib.align.quality import quality_control
 from ldlib.errors import InputError
 from ldlib.estimate.configurations import Configurations, enumerate_configurations
 from ldlib.estimate.diagnostics import conditional_z
 from ldlib.estimate.fine_mapping import CredibleSet, FineMapping, fine_map
-from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.ld import LD, MOST_GENOTYPES
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
 from ldlib.estimate.regions import significant
@@ -124,7 +123,7 @@ class LocusFitter:
         return enumerate_configurations(z, self.ld(locus.frame), n=n, top=top, fit=locus.fit)
 
 
-def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapping[str, Any] | None) -> Locus:
+def check_and_align(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapping[str, Any] | None) -> Locus:
     """A GWAS after quality control, on the reference's variants in order of position.
 
     `n` becomes the effective N for a binary trait, and `missing` gains the significant variants that it dropped.
@@ -159,7 +158,7 @@ def prepare(gwas: Sumstats, reference: Variants, threshold: float, quality: Mapp
         .rows()
     )
     renamed = chromosome_key(pl.col("chrom")).replace_strict(names, default=pl.col("chrom"), return_dtype=pl.String)
-    missing = stacked(locus.missing, failed).with_columns(chrom=renamed)
+    missing = left_out_rows(locus.missing, failed).with_columns(chrom=renamed)
     return replace(locus, frame=frame.sort("chrom", "pos", "row"), missing=missing)
 
 
@@ -171,7 +170,7 @@ def _without_unplaced(locus: Locus, panel: Panel) -> Locus:
     if unplaced.height == len(locus):
         raise InputError(f"{panel.source} gives its variants no positions. Give a panel that has them.")
     lost = unplaced.with_columns(variant="own_variant", chrom=None, pos=None, reason=pl.lit(reason))
-    return replace(locus.keep(pl.col("pos") >= 1, otherwise=reason), missing=stacked(locus.missing, lost))
+    return replace(locus.keep(pl.col("pos") >= 1, otherwise=reason), missing=left_out_rows(locus.missing, lost))
 
 
 def variant_names(given: str | Iterable[str]) -> tuple[str, ...]:
@@ -179,7 +178,7 @@ def variant_names(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(given.replace(",", " ").split() if isinstance(given, str) else given)
 
 
-def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+def left_out_rows(*frames: pl.DataFrame) -> pl.DataFrame:
     """Variants that were left out, each with its reason."""
     return pl.concat(
         [frame.select("variant", "chrom", "pos", "z", "reason") for frame in frames], how="vertical_relaxed"
@@ -190,7 +189,7 @@ def strongest_first(frame: pl.DataFrame, threshold: float) -> pd.DataFrame:
     return frame.filter(significant(threshold)).sort(-pl.col("z").abs(), "variant").to_pandas()
 
 
-def within(aligned: Variants, region: Region | None) -> pl.DataFrame:
+def locus_rows(aligned: Variants, region: Region | None) -> pl.DataFrame:
     """The rows of one locus, all marked as inside it."""
     frame = aligned.frame.filter(region.holds()) if region else aligned.frame
     if frame.height < 2:
@@ -207,7 +206,7 @@ def size_from_all_frequencies(frame: pl.DataFrame, reference: Panel | LDMatrix) 
     if isinstance(reference, LDMatrix) or known.is_empty():
         return None
     sample = known.gather_every(1 + known.height // max(FREQUENCY_SAMPLE // reference.people, 500))
-    _, in_panel = standardise(reference.read_rows(sample["row"].to_numpy()), dtype=np.float32)
+    in_panel = reference_frequency(reference, sample)
     frequency, n, z = sample.select("frequency", "n", "z").to_numpy().T
     size = panel_size_from_frequencies(frequency, in_panel, n=float(np.median(n)), panel_size=reference.people, z=z)
     return None if np.isnan(size) else size

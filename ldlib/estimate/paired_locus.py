@@ -25,20 +25,19 @@ from ldlib.estimate.locus import (
     IDENTITY,
     LocusFit,
     LocusFitter,
-    prepare,
+    check_and_align,
+    left_out_rows,
+    locus_rows,
     size_from_all_frequencies,
-    stacked,
     strongest_first,
-    within,
 )
-from ldlib.estimate.regions import WIDEST, widened
+from ldlib.estimate.regions import GENOME_WIDE, WIDEST, widened
 from ldlib.results import Displayed, Floats, as_table
 from ldlib.tables import Panel, Region, Sumstats, Variants
 
 if TYPE_CHECKING:
     import pandas as pd
 
-THRESHOLD = 5e-8
 MOST_UNPLACED = 10_000  # more variants than this, without positions, cannot be one locus
 
 
@@ -87,8 +86,8 @@ class PairedLocus(Displayed):
         alone = aligned.frame.join(used.frame, on="row", how="anti").with_columns(
             reason=pl.lit("Not in the other GWAS")
         )
-        lost = stacked(aligned.missing, alone)
-        return strongest_first(lost.filter(used.extent.holds()) if used.has_positions else lost, THRESHOLD)
+        lost = left_out_rows(aligned.missing, alone)
+        return strongest_first(lost.filter(used.extent.holds()) if used.has_positions else lost, GENOME_WIDE)
 
 
 def colocalise(
@@ -112,13 +111,15 @@ def colocalise(
     """
     placed = first if first.frame["pos"].count() or not second.frame["pos"].count() else second
     reference = panel or placed
-    aligned = tuple(prepare(gwas, reference, THRESHOLD, quality) for gwas in (first, second))
+    aligned = tuple(check_and_align(gwas, reference, GENOME_WIDE, quality) for gwas in (first, second))
     a, b = (
         one.frame.join(other.frame, on="row", how="semi", maintain_order="left")
         for one, other in (aligned, aligned[::-1])
     )
     chosen = Region.parse(region) if region else _shared_peak(a, b)
-    frames = [within(Variants(frame=frame, source=f"{first.source} with {second.source}"), chosen) for frame in (a, b)]
+    frames = [
+        locus_rows(Variants(frame=frame, source=f"{first.source} with {second.source}"), chosen) for frame in (a, b)
+    ]
 
     traits, sets = tuple(LocusFit(chosen, frame) for frame in frames), {}
     if panel:

@@ -1,32 +1,41 @@
-"""Cutting a GWAS into loci around its significant variants."""
+"""Which variants of a GWAS are significant, and the loci around them."""
 
 from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.results import Indices
+from ldlib.results import Floats, Indices
 from ldlib.tables import Region, Variants
 
+GENOME_WIDE = 5e-8
 FLANK = 250_000  # how far a locus reaches beyond its outermost significant variants
 WIDEST = 2_000_000  # a longer run of significant variants is cut
 MHC = Region("6", 25_000_000, 34_000_000)  # wide enough for both GRCh37 and GRCh38
 
 
-def significant(threshold: float) -> pl.Expr:
+def significant(threshold: float = GENOME_WIDE) -> pl.Expr:
     """True where the two-sided p of `z` is below the threshold."""
     if not 0 < threshold < 1:
         raise InputError(f"threshold is {threshold}. Give a p-value, such as 5e-8.")
     return pl.col("z").abs() > -NormalDist().inv_cdf(threshold / 2)
 
 
+def minus_log10_p(z: ArrayLike) -> Floats:
+    """Two-sided, and finite however large z is."""
+    from scipy.special import log_ndtr
+
+    return np.asarray(-(log_ndtr(-np.abs(np.asarray(z, dtype=float))) + np.log(2)) / np.log(10))
+
+
 def widened(region: Region, by: int) -> Region:
     return Region(region.chrom, max(region.start - by, 1), region.end + by)
 
 
-def find_loci(gwas: Variants, *, threshold: float = 5e-8) -> list[Region]:
+def find_loci(gwas: Variants, *, threshold: float = GENOME_WIDE) -> list[Region]:
     """Regions that do not overlap and hold every significant variant, in genome order. The MHC is one region."""
     hits = gwas.frame.filter(significant(threshold)).drop_nulls(["chrom", "pos"])
     loci = [MHC] if hits.select(MHC.holds().any()).item() else []

@@ -14,14 +14,14 @@ from ldlib.errors import InputError
 from ldlib.estimate.locus import (
     LocusFit,
     LocusFitter,
-    prepare,
+    check_and_align,
+    left_out_rows,
+    locus_rows,
     size_from_all_frequencies,
-    stacked,
     strongest_first,
     variant_names,
-    within,
 )
-from ldlib.estimate.regions import MHC, find_loci, widened
+from ldlib.estimate.regions import GENOME_WIDE, MHC, find_loci, widened
 from ldlib.executor import Executor
 from ldlib.results import Displayed, as_table
 from ldlib.tables import LDMatrix, Panel, Region, Sumstats
@@ -77,7 +77,7 @@ class Scan(Displayed):
         lost = self.aligned.missing if self.searched else self.aligned.missing.filter(self.loci[0].extent.holds())
         reason = "Set aside: " + pl.col("set_aside")
         aside = [locus.own.drop_nulls("set_aside").with_columns(reason=reason) for locus in self.loci if locus.fit]
-        return strongest_first(stacked(lost, *aside), self.threshold)
+        return strongest_first(left_out_rows(lost, *aside), self.threshold)
 
     def strongest(self, count: int) -> list[LocusFit]:
         """The fitted loci with the largest |z|."""
@@ -89,7 +89,7 @@ def fine_map_gwas(
     reference: Panel | LDMatrix,
     *,
     region: Region | str | None = None,
-    threshold: float = 5e-8,
+    threshold: float = GENOME_WIDE,
     in_sample: bool = False,
     panel_size: float | None = None,
     prior_weights: Mapping[str, float] | None = None,
@@ -106,7 +106,7 @@ def fine_map_gwas(
     refine) go to `fine_map`. A scan records a locus that fails, and goes on.
     """
     chosen = Region.parse(region) if region else None
-    aligned, given = prepare(gwas, reference, threshold, quality), variant_names(given)
+    aligned, given = check_and_align(gwas, reference, threshold, quality), variant_names(given)
     if prior_weights is not None:
         aligned = _weighted(aligned, prior_weights, chosen)
     searched = not region and isinstance(reference, Panel)
@@ -114,7 +114,7 @@ def fine_map_gwas(
     if searched:
         tasks = _windows(aligned.frame, find_loci(aligned, threshold=threshold))
     else:
-        tasks = [(chosen, within(aligned, chosen))]
+        tasks = [(chosen, locus_rows(aligned, chosen))]
     for name in given:
         if not any(name in frame["variant"] or name in frame["gwas_variant"] for _, frame in tasks):
             raise InputError(f"Cannot condition on {name}: {reference.source} and the GWAS share no such variant here.")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from ldlib.errors import InputError
+from ldlib.errors import suggest as suggest
 from ldlib.read.formats import FORMATS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
 from ldlib.read.text import simple
 
@@ -31,11 +31,6 @@ class Layout:
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
-
-
-def suggest(word: object, choices: Sequence[str]) -> str:
-    nearest = get_close_matches(str(word), choices, 1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(choices[:40])}."
 
 
 def pick_study(source: str, studies: Sequence[str], study: str | None) -> str:
@@ -68,7 +63,7 @@ def find_layout(source: str, names: Sequence[str], chosen: Mapping[str, str | No
     columns: dict[str, int] = {}
     for role, name in chosen.items():
         if role not in SYNONYMS:
-            raise InputError(f"`columns` has no key {role!r}. {suggest(role, list(SYNONYMS))}")
+            raise InputError(f"`columns` has no key {role!r}. {suggest(role, SYNONYMS)}")
         if name is not None:
             places = [i for i, other in enumerate(names) if other == name]
             places = places or [i for i, other in enumerate(names) if simple(other) == simple(str(name))]

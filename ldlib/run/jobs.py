@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, suggest
 from ldlib.read.datasets import named
-from ldlib.run.parameters import Parameter, convert_all, declared_parameters, load_yaml, nearest
+from ldlib.run.parameters import Parameter, convert_all, declared_parameters, load_yaml
 from ldlib.shipped import shipped_folder
 
 _STUDY_KEYS = {"notebook": str, "title": str, "description": str, "credit": str, "parameters": dict}
@@ -50,7 +50,7 @@ def find_notebook(name: str, folder: Path) -> Path:
         return path
     if name in shipped:
         return shipped[name]
-    raise InputError(f"There is no notebook or study file '{name}'. {nearest(path.stem, shipped)}")
+    raise InputError(f"There is no notebook or study file '{name}'. {suggest(path.stem, shipped)}")
 
 
 def plan(target: str, typed: Mapping[str, str]) -> Job:
@@ -96,7 +96,7 @@ def _read_study(path: Path) -> dict[str, Any]:
     for key, value in study.items():
         if key not in _STUDY_KEYS:
             hint = "A notebook's parameters are indented under 'parameters:'."
-            raise InputError(f"{path} has the unknown heading '{key}'. {nearest(key, _STUDY_KEYS)} {hint}")
+            raise InputError(f"{path} has the unknown heading '{key}'. {suggest(key, _STUDY_KEYS)} {hint}")
         if value and not isinstance(value, _STUDY_KEYS[key]):
             wanted = "indented lines of 'name: value'" if key == "parameters" else "text"
             raise InputError(f"{path}: '{key}' must be followed by {wanted}.")

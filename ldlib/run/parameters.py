@@ -3,16 +3,15 @@
 import ast
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from difflib import get_close_matches
 from typing import Any
 
 import yaml
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, suggest
 
 _NOTHING = ("", "none", "null", "~")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -46,19 +45,13 @@ def declared_parameters(notebook: Mapping[str, Any]) -> dict[str, Parameter]:
     return parameters
 
 
-def nearest(name: str, names: Collection[str]) -> str:
-    """The sentence that follows the refusal of an unknown name."""
-    close = get_close_matches(name.lower(), names, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names) or 'none'}."
-
-
 def convert_all(values: Mapping[str, Any], declared: Mapping[str, Parameter], notebook: str) -> dict[str, Any]:
     converted = {}
     for name, value in values.items():
         if name == "out":
             raise InputError("Choose the report's folder with --out, not with the parameter 'out'.")
         if name not in declared:
-            raise InputError(f"{notebook} has no parameter '{name}'. {nearest(name, sorted({*declared} - {'out'}))}")
+            raise InputError(f"{notebook} has no parameter '{name}'. {suggest(name, sorted({*declared} - {'out'}))}")
         kind = declared[name].type
         try:
             converted[name] = _convert(value, ast.parse(kind, mode="eval").body)

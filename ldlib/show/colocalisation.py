@@ -7,9 +7,8 @@ from ldlib import __version__
 from ldlib.estimate.colocalisation import Colocalisation, SharedSamples
 from ldlib.estimate.paired_locus import PairedLocus
 from ldlib.show import fine_mapping as loci
-from ldlib.show.fine_mapping import probability
 from ldlib.show.locus_tables import prior_table
-from ldlib.show.text import Finding, escape
+from ldlib.show.text import Finding, escape, listed, probability
 
 CONVINCING = 0.8
 
@@ -34,7 +33,7 @@ def answer(pair: PairedLocus, names: Sequence[str]) -> str:
         shared = pair.table.iloc[1:].query(f"H4 >= {CONVINCING}")["shared_variant"]
         text += f"for the best of {len(pair.sets)} pairs of" if len(pair.sets) > 1 else "for their two"
         text += " credible sets. "
-        text += f"They share {len(shared)} signals in all, at {loci.listed(shared)}. " * (len(shared) > 1)
+        text += f"They share {len(shared)} signals in all, at {listed(shared)}. " * (len(shared) > 1)
         text += f"Supposing one signal for each trait instead, H4 is {probability(pair.single.posterior[4])}. "
     else:
         text += "supposing at most one signal for each trait. "
@@ -50,9 +49,9 @@ def answer(pair: PairedLocus, names: Sequence[str]) -> str:
 
 
 def cautions(pair: PairedLocus, names: Sequence[str], *, effects: int = 10) -> list[Finding]:
-    findings = [_samples(pair.samples), _prior(pair.best), *loci.sparseness(pair.traits[:1])]
+    findings = [_samples(pair.samples), _prior(pair.best), *loci.sparse_caution(pair.traits[:1])]
     for k, (trait, name) in enumerate(zip(pair.traits, map(escape, names), strict=True)):
-        findings += loci.losses(pair.left_out(k), f" of {name}")
+        findings += loci.left_out_caution(pair.left_out(k), f" of {name}")
         if trait.fit:
             findings += [replace(it, topic=f"{name}: {it.topic}") for it in loci.locus_cautions(trait, effects)]
     if not pair.sets:
@@ -63,8 +62,8 @@ def cautions(pair: PairedLocus, names: Sequence[str], *, effects: int = 10) -> l
         text = "It surrounds the variant whose weaker z is strongest. Give `region` to test another."
         findings.append(Finding("The region was chosen from the data", text, True))
     if pair.traits[0].has_positions:  # without them, `left_out` lists every significant variant
-        findings += loci.placement(pair.traits[0], pair.aligned)
-    findings.append(loci.build(pair.reference))
+        findings += loci.edge_cautions(pair.traits[0], pair.aligned)
+    findings.append(loci.build_finding(pair.reference))
     return sorted(findings, key=lambda finding: not finding.caution)
 
 

@@ -11,7 +11,7 @@ from ldlib.align.locus import Locus
 from ldlib.estimate.locus import LocusFit
 from ldlib.estimate.regions import FLANK, MHC, WIDEST, significant, widened
 from ldlib.estimate.scan import MARGIN, Scan
-from ldlib.show.text import Finding, escape
+from ldlib.show.text import Finding, counted, escape, listed, probability
 from ldlib.tables import Panel, Variants
 
 SPARSE = 1000  # variants a megabase: HapMap3 has about 400, and imputed common variants are over 2,000
@@ -21,20 +21,6 @@ REFERENCES = (
     "- Wang, Sarkar, Carbonetto and Stephens (2020). *J. R. Stat. Soc. B* 82, 1273–1300.\n"
     "- Zou, Carbonetto, Wang and Stephens (2022). *PLoS Genet.* 18, e1010299.\n"
 )
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{f'{count:,}' if count else 'no'} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(names: Iterable[object], most: int = 5) -> str:
-    texts = [escape(name) for name in names]
-    texts = [*texts[: most - 1], f"{len(texts) - most + 1:,} more"] if len(texts) > most else texts
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
-
-
-def probability(p: float) -> str:
-    return "above 0.99" if p > 0.995 else "below 0.01" if p < 0.005 else f"{p:.2f}"
 
 
 def place(locus: LocusFit) -> str:
@@ -47,7 +33,7 @@ def place(locus: LocusFit) -> str:
 def answer(scan: Scan, name: str) -> str:
     """The opening sentences."""
     marker = " The variants are sparse, so these mark signals and may not cause them."
-    marker *= bool(len(scan.credible_sets) and sparseness(scan.loci))
+    marker *= bool(len(scan.credible_sets) and sparse_caution(scan.loci))
     if not scan.searched:
         return f"**{escape(name)}.** {locus_answer(scan.loci[0])}{marker}"
     chromosomes = scan.aligned.frame["chrom"].unique()
@@ -101,7 +87,7 @@ def locus_answer(locus: LocusFit) -> str:
 
 def cautions(scan: Scan) -> list[Finding]:
     """What to be careful about. A scan counts the loci at which each kind of trouble arose."""
-    findings = [*losses(scan.left_out), *sparseness(scan.loci)]
+    findings = [*left_out_caution(scan.left_out), *sparse_caution(scan.loci)]
     if failed := [locus for locus in scan.loci if not locus.fit]:
         reasons = " ".join(f"{place(locus)}: {escape(locus.failure)}" for locus in failed[:5])
         findings.append(Finding(f"{counted(len(failed), 'locus was', 'loci were')} not fine-mapped", reasons, True))
@@ -113,15 +99,15 @@ def cautions(scan: Scan) -> list[Finding]:
         where = f"This is so at {len(cases)} of the {len(scan.loci)} loci, such as {place(cases[0][0])}. "
         findings.append(Finding(topic, where * (len(scan.loci) > 1) + cases[0][1].text, True))
     if not scan.searched:
-        findings += placement(scan.loci[0], [scan.aligned])
+        findings += edge_cautions(scan.loci[0], [scan.aligned])
         if scan.loci[0].own.filter(significant(scan.threshold)).is_empty():
             text = f"None has p < {scan.threshold:g}. A credible set shows where a signal lies, not that there is one."
             findings.append(Finding("No variant here is significant", text, True))
-    findings += [*_ld_source(scan), build(scan.fitter.reference)]
+    findings += [*_ld_source(scan), build_finding(scan.fitter.reference)]
     return sorted(findings, key=lambda finding: not finding.caution)
 
 
-def sparseness(loci: Iterable[LocusFit]) -> list[Finding]:
+def sparse_caution(loci: Iterable[LocusFit]) -> list[Finding]:
     count = length = 0
     for locus in (locus for locus in loci if locus.has_positions):
         pos, extent = locus.frame["pos"].drop_nulls(), locus.extent
@@ -137,7 +123,7 @@ def sparseness(loci: Iterable[LocusFit]) -> list[Finding]:
     return [Finding("The variants are sparse", text, True)]
 
 
-def losses(left_out: pd.DataFrame, whose: str = "") -> list[Finding]:
+def left_out_caution(left_out: pd.DataFrame, whose: str = "") -> list[Finding]:
     if left_out.empty:
         return []
     text = (
@@ -178,7 +164,7 @@ def locus_cautions(locus: LocusFit, effects: int) -> list[Finding]:
     return [Finding(topic, text, True) for topic, text in found.items()]
 
 
-def placement(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
+def edge_cautions(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
     """Whether the locus cuts a signal off, or hides what is missing from it."""
     findings = []
     for trait in traits:
@@ -186,14 +172,14 @@ def placement(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
         known = pl.concat(
             [part.select("variant", "chrom", "pos", "z") for part in (trait.frame, *beyond)], how="vertical_relaxed"
         )
-        near = known.filter(widened(locus.extent, FLANK).holds(), significant(5e-8)).sort(-pl.col("z").abs())
+        near = known.filter(widened(locus.extent, FLANK).holds(), significant()).sort(-pl.col("z").abs())
         for top in near.head(1).filter(~locus.extent.holds()).iter_rows(named=True):
             text = (
                 f"{escape(top['variant'])}, at {top['pos']:,}, has z = {top['z']:.1f} in {escape(trait.source)}. "
                 "What is seen here may be its shadow. Widen the region."
             )
             findings.append(Finding("A stronger signal lies just outside the region", text, True))
-        lost = trait.missing.filter(significant(5e-8))["pos"]
+        lost = trait.missing.filter(significant())["pos"]
         if unplaced := lost.null_count() if locus.has_positions else len(lost):
             text = (
                 f"{escape(trait.source)} has {counted(unplaced, 'significant variant')} with no partner in the "
@@ -203,7 +189,7 @@ def placement(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
     return findings
 
 
-def build(reference: Variants) -> Finding:
+def build_finding(reference: Variants) -> Finding:
     return Finding("Genome build", f"Every region and position here is in the build of {escape(reference.source)}.")
 
 

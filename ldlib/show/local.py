@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from ldlib.estimate.correlation import Correlations
 from ldlib.estimate.local import LocalCorrelations
+from ldlib.show.correlation_findings import FDR
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, plain, subplots
 from ldlib.show.text import Finding, escape
 
-FDR = 0.05
 MOST_PAIRS = 6
 
 
@@ -34,7 +34,7 @@ def along_genome(local: LocalCorrelations) -> Figure:
         few = len(rows) <= 150
         for among, colour, label in (
             (~found, ESTIMATE if few else MUTED, "Other blocks"),
-            (found, CONTRAST, "FDR < 5%"),
+            (found, CONTRAST, f"FDR < {FDR:.0%}"),
         ):
             bars = half[among] if few else None
             ax.errorbar(x[among], y[among], bars, fmt="o", ms=4 if few else 2, lw=0.8, color=colour, label=label)

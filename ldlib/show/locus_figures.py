@@ -10,12 +10,11 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr
 
 from ldlib.estimate.colocalisation import HYPOTHESES
 from ldlib.estimate.locus import LocusFit
 from ldlib.estimate.paired_locus import PairedLocus
-from ldlib.estimate.regions import chromosome_order
+from ldlib.estimate.regions import chromosome_order, minus_log10_p
 from ldlib.estimate.scan import Scan
 from ldlib.results import Floats
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, PALETTE, TRUTH, plain, subplots
@@ -40,7 +39,7 @@ def manhattan(scan: Scan) -> Figure:
     offsets = {chrom: (start - low) * (len(spans) > 1) for (chrom, low, _), start in zip(spans, starts, strict=False)}
     frame = frame.filter((pl.col("z").abs() > 3) | (pl.int_range(pl.len()) % (1 + frame.height // 100_000) == 0))
     x = (frame["pos"] + frame["chrom"].replace_strict(offsets, return_dtype=pl.Float64)).to_numpy() / 1e6
-    y, matched = _log_p(frame["z"]), frame["matched"].to_numpy()
+    y, matched = minus_log10_p(frame["z"]), frame["matched"].to_numpy()
 
     figure, ax = subplots(f"Manhattan plot of the GWAS, with its {len(scan.loci)} significant loci shaded.")
     _points(ax, x[matched], y[matched], color=ESTIMATE, s=6)
@@ -51,7 +50,7 @@ def manhattan(scan: Scan) -> Figure:
             *(np.array([where.start, where.end]) + offsets[where.chrom]) / 1e6, color=MUTED, alpha=0.2, lw=0, zorder=0
         )
     for lead in (locus.lead for locus in scan.strongest(3)):
-        _label(ax, lead["variant"], (lead["pos"] + offsets[lead["chrom"]]) / 1e6, float(_log_p(lead["z"])))
+        _label(ax, lead["variant"], (lead["pos"] + offsets[lead["chrom"]]) / 1e6, float(minus_log10_p(lead["z"])))
     ax.axhline(-np.log10(scan.threshold), color=TRUTH, lw=0.7, ls="--", label=f"$p$ = {scan.threshold:g}")
     ax.set(xlabel=f"Position on chromosome {plain(spans[0][0])} (Mb)", ylabel=LOG_P, ymargin=0.1, xmargin=0.01)
     ax.set_ylim(bottom=0)
@@ -68,10 +67,10 @@ def locus_plot(locus: LocusFit) -> Figure:
     alt = "Each variant's association, coloured by LD, above its probability of being causal and its credible set."
     figure, axes = subplots(alt, 2 + conditioned, height=4.6 + 1.6 * conditioned, sharex=True)
     x = _positions(axes[-1], rows)
-    _by_ld(axes[0], x, _log_p(rows["z"]), rows, locus.lead["variant"])
+    _by_ld(axes[0], x, minus_log10_p(rows["z"]), rows, locus.lead["variant"])
     axes[0].set(ylabel=LOG_P)
     if conditioned:
-        _points(axes[1], x, _log_p(rows["conditional_z"]), color=ESTIMATE)
+        _points(axes[1], x, minus_log10_p(rows["conditional_z"]), color=ESTIMATE)
         axes[1].set(ylabel=f"Conditional {LOG_P}")
     _by_set(axes[-1], x, rows["pip"].to_numpy(), rows)
     axes[-1].set(ylabel="PIP", ylim=(-0.04, 1.06))
@@ -115,7 +114,7 @@ def pair_plot(pair: PairedLocus, names: Sequence[str]) -> Figure:
     x, z = _positions(grid[1, 0], tables[0]), [rows["z"].to_numpy() for rows in tables]
     colours = 0, len(pair.traits[0].credible_sets)  # one colour in both panels would suggest one signal
     for ax, rows, name, colour in zip(grid[:, 0], tables, names, colours, strict=True):
-        _by_set(ax, x, _log_p(rows["z"]), rows, colour)
+        _by_set(ax, x, minus_log10_p(rows["z"]), rows, colour)
         ax.set(title=plain(name), ylabel=LOG_P)
         if ax.get_legend_handles_labels()[0]:
             ax.legend(title="Credible set", handletextpad=0, **BESIDE)
@@ -144,10 +143,6 @@ def prior_plot(pair: PairedLocus) -> Figure:
     )
     ax.legend(**BESIDE)
     return figure
-
-
-def _log_p(z: ArrayLike) -> Floats:
-    return np.asarray(-(log_ndtr(-np.abs(np.asarray(z, dtype=float))) + np.log(2)) / np.log(10))
 
 
 def _positions(ax: Axes, rows: pd.DataFrame) -> Floats:

@@ -32,6 +32,20 @@ def escape(text: object) -> str:
     return entities.replace("&#36;", "<span>&#36;</span>")
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{f'{count:,}' if count else 'no'} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    texts = [escape(name) for name in names]
+    texts = [*texts[: most - 1], f"{len(texts) - most + 1:,} more"] if len(texts) > most else texts
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def probability(p: float) -> str:
+    return "above 0.99" if p > 0.995 else "below 0.01" if p < 0.005 else f"{p:.2f}"
+
+
 def show_findings(findings: Iterable[Finding]) -> None:
     if paragraphs := [indent(f"**{it.topic}.** {it.text}", "> " * it.caution, lambda _: True) for it in findings]:
         say("\n\n".join(paragraphs))

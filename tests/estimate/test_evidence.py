@@ -63,10 +63,10 @@ def test_the_sample_size_needed_does_give_a_z_near_four():
 
 
 def test_coverage_tells_thin_from_partial():
-    thin = evidence.coverage(heritability(A.keep(pl.col("pos") % 10_000 == 0, otherwise=""), SCORES))
-    partial = evidence.coverage(heritability(A.keep(pl.col("pos") <= 7_500_000, otherwise=""), SCORES))
-    assert (thin.variants, thin.genome, partial.variants, partial.genome) == pytest.approx((0.25, 1, 0.2, 0.2))
-    assert heritability(A.keep(pl.col("pos") <= 7_500_000, otherwise=""), SCORES).table["extrapolated"][0]
+    thin = heritability(A.keep(pl.col("pos") % 10_000 == 0, otherwise=""), SCORES)
+    partial = heritability(A.keep(pl.col("pos") <= 7_500_000, otherwise=""), SCORES)
+    assert (thin.genome_covered, partial.genome_covered) == pytest.approx((1, 0.2))
+    assert partial.table["extrapolated"][0]
     assert not heritability(A, SCORES).extrapolated
 
 

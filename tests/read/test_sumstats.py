@@ -283,8 +283,8 @@ def test_keep(read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"columns": {"betta": "BETA"}}, "Did you mean beta"),
-        ({"columns": {"beta": "BETAS"}}, "Did you mean BETA"),
+        ({"columns": {"betta": "BETA"}}, "Did you mean 'beta'"),
+        ({"columns": {"beta": "BETAS"}}, "Did you mean 'BETA'"),
         ({"n": -1}, "positive number"),
         ({"keep": "ids.txt"}, "list of variant ids"),
         ({"study": "EUR"}, "no study"),
