@@ -48,7 +48,7 @@ def chromosome_key(name: pl.Expr) -> pl.Expr:
     return name.cast(pl.String).replace(_NUMBERED)
 
 
-def single_byte(text: pl.Series) -> pl.Series:
+def single_byte(text: pl.Expr) -> pl.Expr:
     """The code of each text that is one byte long, and null for the others."""
     return text.cast(pl.String).cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
 

@@ -39,16 +39,17 @@ class Alleles:
     other: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> Self:
-        def codes(alleles: pl.Series) -> NDArray[np.uint8]:
-            return _CODES.take(single_byte(alleles).fill_null(alleles.is_not_null().cast(pl.UInt8)).to_numpy())
-
-        return cls(codes(frame["effect_allele"]), codes(frame["other_allele"]))
+    def of(cls, rows: pl.DataFrame | pl.LazyFrame) -> Self:
+        alleles = pl.col("effect_allele", "other_allele")
+        effect, other = (
+            rows.lazy().select(single_byte(alleles).fill_null(alleles.is_not_null().cast(pl.UInt8))).collect()
+        )
+        return cls(_CODES[effect.to_numpy()], _CODES[other.to_numpy()])
 
     @property
     def kind(self) -> NDArray[np.uint8]:
         """0 for anything but a substitution."""
-        return _KINDS.ravel().take(self.effect * np.uint8(6) + self.other)
+        return _KINDS.ravel()[self.effect * np.uint8(6) + self.other]
 
     def is_standard(self, ambiguous: Mask | bool = False) -> Mask:
         """Whether the effect allele is the standard one."""
@@ -57,8 +58,8 @@ class Alleles:
 
 def require_signs(gwas: Sumstats) -> None:
     """Refuse a GWAS whose z has lost its sign."""
-    z = gwas.frame["z"].to_numpy()
-    if len(z) >= 30 and z.min() >= 0 and not gwas.increasing:
+    count, least = gwas.rows.select(pl.len(), pl.min("z")).collect().row(0)
+    if count >= 30 and least >= 0 and not gwas.increasing:
         raise InputError(
             f"Every z in {gwas.source} is positive, so the direction of its effects seems to be lost. Name the "
             "signed column with `columns`, or set `increasing: true` if its effect allele always raises the trait."

@@ -25,7 +25,7 @@ def match_variants(
     gwas: Sumstats, reference: Variants, *, catalogue: Callable[[str], pl.DataFrame] | None = None
 ) -> Matches:
     """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
-    own, partner = gwas.frame, reference.frame
+    own, partner = gwas.rows.select("variant", "chrom", "pos").collect(), reference.frame
     pairs = _by_id(own["variant"], reference)
     same_build, notes = None, []
     if own["pos"].count() and partner["pos"].count():
@@ -46,7 +46,7 @@ def match_variants(
         else:
             pairs = named
             if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
-                if found := _through_catalogue(own, reference, catalogue):
+                if found := _through_catalogue(own, Alleles.of(gwas.rows), reference, catalogue):
                     pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
                     notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
             elif len(agree):
@@ -80,10 +80,10 @@ def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -
 
 
 def _through_catalogue(
-    own: pl.DataFrame, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
+    own: pl.DataFrame, alleles: Alleles, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
 ) -> tuple[str, pl.DataFrame] | None:
     """The build in which most positions and alleles are HapMap3's, and the pairs that its rsIDs make."""
-    sites, kinds, attempts = _sites(own), Alleles.of(own).kind, []
+    sites, kinds, attempts = _sites(own), alleles.kind, []
     for build in BUILDS:
         listed = catalogue(build)
         found = _join(sites, listed_sites := _sites(listed))

@@ -1,17 +1,17 @@
 """Traits laid along the LD scores, each turned once to the standard allele so that any two can be multiplied."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed, require_signs
 from ldlib.align.match import match_variants
 from ldlib.errors import InputError
-from ldlib.results import SINGLE_PRECISION_FROM, Floats, Mask
+from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
 from ldlib.tables import LDScores, Step, Sumstats
 
 
@@ -39,56 +39,69 @@ class AlignedTrait:
 
 def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
     """Lay a GWAS along the LD scores. This is all that a regression keeps of it."""
-    gwas = replace(gwas, frame=gwas.rows)  # The caller's copy stays packed.
     matches = match_variants(gwas, scores, catalogue=scores.catalogue)
-    pairs, frame, alleles = matches.pairs, gwas.frame, Alleles.of(gwas.frame)
-    if not pairs["by_id"].all():  # LD scores have no alleles to confirm a position, so an rsID is not overruled
-        pairs = pairs.filter(pl.col("by_id") | ~frame["variant"].gather(pairs["own"]).str.starts_with("rs"))
-    own, partner, kind = pairs["own"].to_numpy(), pairs["partner"].to_numpy(), alleles.kind
-    scored = np.zeros(len(frame), bool)
-    scored[own] = True
-    if np.bincount(partner, minlength=1).max() > 1:  # Of rivals for one score, an id wins, then a substitution.
-        merit = 2 * pl.col("by_id").cast(pl.Int8) + pl.Series(kind[own] > 0).cast(pl.Int8)
-        pairs = pairs.with_columns(merit=merit).filter(pl.col("merit") == pl.col("merit").max().over("partner"))
-        own, partner = (column.to_numpy() for column in pairs.filter(pl.col("partner").is_unique())["own", "partner"])
-    if not pairs["by_id"].all():  # A position with two scores belongs to the one with the same id, if any.
-        single = (np.bincount(own, minlength=1)[own] == 1) | (
-            frame["variant"][own] == scores.frame["variant"][partner]
-        ).to_numpy()
-        own, partner = own[single], partner[single]
-    source_row = np.full(len(scores), len(frame))  # One past the end, where `laid` puts the missing value.
+    ids, alleles = gwas.rows.select("variant").collect().to_series(), Alleles.of(gwas.rows)
+    kind, has_alleles = alleles.kind, bool((alleles.effect != ABSENT).any())
+    own, partner, scored = _one_to_one(matches.pairs, ids, len(scores), kind > 0)
+    source_row = np.full(len(scores), len(ids))  # One past the end, where `laid` puts the missing value.
     source_row[partner] = own
-    precision = np.float32 if len(own) >= SINGLE_PRECISION_FROM else np.float64
+    precision = pl.Float32 if len(own) >= SINGLE_PRECISION_FROM else pl.Float64
 
-    def laid(values: NDArray[np.generic], missing: float = np.nan, dtype: DTypeLike = precision) -> NDArray[Any]:
-        return np.concatenate([values, [missing]], dtype=dtype, casting="unsafe").take(source_row)
+    def laid(values: NDArray[Any], missing: float) -> NDArray[Any]:
+        return np.append(values, values.dtype.type(missing)).take(source_row)
 
     def column(name: str) -> Floats | None:
-        return laid(frame[name].to_numpy()) if frame[name].count() else None
+        values = gwas.rows.select(pl.col(name).cast(precision)).collect().to_series()
+        return laid(values.to_numpy(), np.nan) if values.count() else None
 
-    has_alleles = bool((alleles.effect != ABSENT).any())
-    sign = alleles.is_standard() * np.int8(2) - np.int8(1) if has_alleles else 1
-    minor = "maf" in frame.columns
-    frequency = frame["maf" if minor else "frequency"]
-    found = int(scored.sum())
+    minor = "maf" in gwas.rows.collect_schema()
+    z, frequency = column("z"), column("maf" if minor else "frequency")
+    assert z is not None
+    if has_alleles:
+        sign = laid(alleles.is_standard() * np.int8(2) - np.int8(1), 1)
+        z *= sign
+        frequency = None if frequency is None else 0.5 + (frequency - 0.5) * sign
     return AlignedTrait(
         source=gwas.source,
-        z=laid(frame["z"].to_numpy() * sign),
+        z=z,
         n=column("n"),
         n_effective=column("n_effective"),
         case_fraction=gwas.case_fraction,
-        frequency=laid(0.5 + (frequency.to_numpy() - 0.5) * sign, dtype=np.float32) if frequency.count() else None,
+        frequency=frequency,
         minor_frequency=minor,
-        kind=laid(kind & UNAMBIGUOUS, 0, np.uint8) if has_alleles else None,
-        lone_allele=laid(alleles.effect, ABSENT, np.uint8) if has_alleles and (alleles.other == ABSENT).all() else None,
+        kind=laid(kind & UNAMBIGUOUS, 0) if has_alleles else None,
+        lone_allele=laid(alleles.effect, ABSENT) if has_alleles and (alleles.other == ABSENT).all() else None,
         unsigned=_unsigned(gwas, has_alleles),
         steps=(
             *gwas.steps,
-            Step(f"No LD score in {scores.source}", len(frame) - found, found),
-            Step("Several variants for one LD score", found - len(own), len(own)),
+            Step(f"No LD score in {scores.source}", len(ids) - scored, scored),
+            Step("Several variants for one LD score", scored - len(own), len(own)),
         ),
         notes=(*gwas.notes, *matches.notes),
     )
+
+
+def _one_to_one(
+    pairs: pl.DataFrame, ids: pl.Series, scores: int, is_substitution: Mask
+) -> tuple[Indices, Indices, int]:
+    """The GWAS's rows and their scores' rows, each used once, and how many rows had a score before that."""
+    by_position = not pairs["by_id"].all()
+    if by_position:  # LD scores have no alleles to confirm a position, so an rsID is not overruled.
+        pairs = pairs.filter(pl.col("by_id") | ~ids.gather(pairs["own"]).str.starts_with("rs"))
+    scored = _distinct(pairs["own"], len(ids))
+    if _distinct(pairs["partner"], scores) < len(pairs):  # Of rivals, an id wins, then a substitution.
+        merit = 2 * pairs["by_id"].cast(pl.Int8) + pl.Series(is_substitution).gather(pairs["own"]).cast(pl.Int8)
+        pairs = pairs.with_columns(merit=merit).filter(pl.col("merit") == pl.col("merit").max().over("partner"))
+        pairs = pairs.filter(pl.col("partner").is_unique())
+    if by_position:  # A position with two scores belongs to the one with the same id, if any.
+        pairs = pairs.filter(pl.col("own").is_unique() | pl.col("by_id"))
+    return pairs["own"].to_numpy(), pairs["partner"].to_numpy(), scored
+
+
+def _distinct(rows: pl.Series, length: int) -> int:
+    seen = np.zeros(length, bool)
+    seen[rows.to_numpy()] = True
+    return int(np.count_nonzero(seen))
 
 
 def _unsigned(gwas: Sumstats, has_alleles: bool) -> str:

@@ -222,7 +222,7 @@ def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: In
     rows, steps = design.select(*studies)
     blocks = design.lay_out(rows)
     one, two = (study.squares(blocks) for study in studies)
-    products, sign = Products(one, two), one.sign_if_identical(two)
+    sign, products = one.sign_if_identical(two), Products(one, two)
 
     def fit(intercepts: Intercepts, free: Correlation | None) -> Correlation:
         lines = one.fit(intercepts[0]), two.fit(intercepts[1])

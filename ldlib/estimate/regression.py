@@ -8,11 +8,10 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import DTypeLike
 
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices
@@ -35,18 +34,22 @@ class Blocks:
     def __init__(self, rows: Indices, edges: Indices, ld_score: Floats, weight: Floats, m: float) -> None:
         sizes, self.count, self.m = np.diff(edges), len(rows), m
         width = -(-sizes.max() // _PIECES) * _PIECES
-        self.index = sliding_window_view(np.pad(rows, (0, width)), width)[edges[:-1]]
+        self.index = sliding_window_view(np.pad(rows.astype(np.int32), (0, width)), width)[edges[:-1]]
         block, column = np.nonzero(np.arange(sizes.min(), width) >= sizes[:, None])
         self.padding = block, column + sizes.min()
         self.dtype = np.float32 if len(rows) >= SINGLE_PRECISION_FROM else np.float64
-        self._spare = iter(_borrow(self, (18, *self.index.shape), self.dtype))  # a pair needs 18 arrays
+        # A thread keeps its arrays from one regression to the next. Fresh pages would cost as much as the arithmetic.
+        self._spare, self._held = vars(_THREAD).pop("memory", []), list[Any]()
+        weakref.finalize(self, setattr, _THREAD, "memory", self._held)
         self.scratch, self.weight, self.ld = self.new(), self.gather(weight), self.gather(ld_score)
         self.ld /= m
         self.ld_floored = np.maximum(self.ld, self.dtype(1 / m), out=self.new())  # for variances only
 
     def new(self) -> Floats:
-        spare: Floats = next(self._spare)
-        return spare
+        size = self.index.size * np.dtype(self.dtype).itemsize
+        memory = self._spare.pop() if self._spare else np.empty(0)
+        self._held.append(memory if size <= len(memory) <= 2 * size else np.empty(size * 9 // 8, np.uint8))
+        return np.ndarray(self.index.shape, self.dtype, self._held[-1])
 
     def product(self, left: Floats, right: Floats) -> Floats:
         return np.multiply(left, right, out=self.new())
@@ -72,15 +75,6 @@ class Blocks:
 
     def mean(self, values: Floats) -> float:
         return float(self.sums(values).sum()) / self.count
-
-
-def _borrow(owner: object, shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
-    """Memory that the thread takes back when its owner is gone. Fresh pages would cost as much as the arithmetic."""
-    size, memory = prod(shape) * np.dtype(dtype).itemsize, vars(_THREAD).pop("memory", None)
-    if memory is None or not size <= len(memory) <= 2 * size:
-        memory = np.empty(size * 9 // 8, np.uint8)
-    weakref.finalize(owner, setattr, _THREAD, "memory", memory)
-    return np.ndarray(shape, dtype, memory)
 
 
 def fit_line(blocks: Blocks, x: Floats, y: Floats, variance: Variance, start: Floats, intercept: float | None) -> Line:
@@ -149,13 +143,13 @@ class Squares:
 
 
 class Products:
-    """The regression of z1 z2: its slope is the genetic covariance."""
+    """The regression of z1 z2: its slope is the genetic covariance. It overwrites the two traits' z and N."""
 
     def __init__(self, first: Squares, second: Squares) -> None:
         self.blocks, self.first, self.second = (blocks := first.blocks), first, second
         n = np.sqrt(np.multiply(first.n, second.n, out=blocks.scratch), out=blocks.scratch)
-        self.x, self.x_floored = blocks.product(n, blocks.ld), blocks.product(n, blocks.ld_floored)
-        self.y, self.unrelated = blocks.product(first.z, second.z), blocks.new()
+        self.x, self.x_floored = np.multiply(n, blocks.ld, out=first.n), np.multiply(n, blocks.ld_floored, out=second.n)
+        self.y, self.unrelated = np.multiply(first.z, second.z, out=first.z), second.z
 
     def variance(self, covariance: float, intercept: float) -> Floats:
         expected = self.blocks.line(self.x_floored, min(max(covariance, -1.0), 1.0), intercept)

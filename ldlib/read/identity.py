@@ -38,7 +38,7 @@ class Packer:
         self._clean, self._seen, self._untidy = clean, len(ascii_uppercase), False
 
     def __call__(self, column: pl.Series) -> pl.Series:
-        letters = single_byte(column) - ord("A")
+        letters = pl.select(single_byte(pl.lit(column)) - ord("A")).to_series()
         if not letters.has_nulls() and (letters < len(self._letters)).all():  # several times quicker than a cast
             return self._letters.gather(letters).alias(column.name)
         packed = column.cast(self._letters.dtype)

@@ -155,7 +155,7 @@ def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
     }
     ordered = (frames[chrom] for chrom in sorted(frames, key=lambda c: (not c.isdecimal(), c.zfill(12))))
     whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
-    return whole.with_columns(whole[name].rechunk() for name in ("variant", "ld_score"))
+    return whole.with_columns(whole["ld_score"].rechunk())
 
 
 @cache

@@ -26,7 +26,7 @@ from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
 from ldlib.read.statistic import Statistic
 from ldlib.read.text import TextTable, ahead, simple
-from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, without
+from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, Variants, without
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,11 +57,11 @@ def read_sumstats(
     return read_selected(source, selections, n=n, columns=columns, study=study, aligned=aligned, increasing=increasing)
 
 
-def among(ids: Iterable[str]) -> Callable[[pl.DataFrame], pl.Series]:
+def among(ids: Iterable[str] | Variants) -> Callable[[pl.DataFrame], pl.Series]:
     """A test of which rows have one of these ids."""
     if isinstance(ids, str | os.PathLike):
         raise InputError(f"`keep` is a list of variant ids, not one text or a path such as {ids!r}.")
-    index = IdIndex(ids.cast(pl.String) if isinstance(ids, pl.Series) else pl.Series(map(str, ids), dtype=pl.String))
+    index = ids.id_index if isinstance(ids, Variants) else IdIndex(pl.Series(map(str, ids), dtype=pl.String))
     return lambda batch: pl.Series(np.bincount(index.find(batch["variant"])[0], minlength=batch.height) > 0)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ldlib.errors import InputError
 from ldlib.read.datasets import named
 from ldlib.read.layout import suggest
 from ldlib.read.sumstats import Selection, among, positive, read_selected, sidecar
-from ldlib.tables import Region, Sumstats, chromosome_key
+from ldlib.tables import Region, Sumstats, Variants, chromosome_key
 
 _ENDINGS = r"(?i)(\.(gz|bgz|bz2|xz|zst|zip|txt|tsv|csv|tbl|vcf|ma|parquet|sumstats|fastgwa|regenie))+$"
 
@@ -95,15 +95,14 @@ def _parse(entry: Any) -> Trait:
     return Trait(**settings)
 
 
-def read_trait(trait: Trait, *, keep: Iterable[str] | None = None, region: Region | str | None = None) -> Sumstats:
-    """Read a trait's GWAS. `keep` and `region` only save memory: no row that could still be matched is lost.
+def read_trait(trait: Trait, *, reference: Variants | None = None, region: Region | str | None = None) -> Sumstats:
+    """Read a trait's GWAS. `reference` and `region` only save memory: no row that could still be matched is lost.
 
-    So rows without an rsID outlast `keep`, and `region` keeps its whole chromosome, since builds may differ.
+    So only rsIDs that the reference lacks go, and `region` keeps its whole chromosome, since builds may differ.
     """
     selections: list[Selection] = []
-    ids = pl.Series(keep if isinstance(keep, pl.Series) else list(() if keep is None else keep), dtype=pl.String)
-    if ids.str.starts_with("rs").sum() > 0.99 * len(ids):  # a reference with other ids is matched by position
-        listed = among(ids)
+    if reference and reference.frame["variant"].str.starts_with("rs").sum() > 0.99 * len(reference):
+        listed = among(reference)  # A reference with other ids is matched by position.
         selections.append(("Not in the reference", lambda rows: listed(rows) | ~rows["variant"].str.starts_with("rs")))
     if region:
         chrom = Region.parse(region).chrom

@@ -19,7 +19,6 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "legend.fontsize": 8.5,
     "legend.frameon": False,
-    "pdf.fonttype": 42,
 }
 
 

@@ -1,10 +1,16 @@
 """Traits as study files give them."""
 
+import polars as pl
 import pytest
 from gwas_files import CASES, CONTROLS, N, as_text, simulated
 
 from ldlib import InputError
 from ldlib.read.traits import parse_traits, read_trait
+from ldlib.tables import Variants
+
+
+def variants(*ids):
+    return Variants(frame=pl.DataFrame({"variant": ids}), source="reference")
 
 
 @pytest.fixture
@@ -26,7 +32,7 @@ def test_names_and_data_sets():
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        ({"path": "a", "prevalance": 0.1}, "Did you mean prevalence"),
+        ({"path": "a", "prevalance": 0.1}, "Did you mean 'prevalence'"),
         ({"name": "a"}, "needs a `path`"),
         ([], "No trait"),
         ("eur", "not a GWAS"),
@@ -84,9 +90,9 @@ def test_gwas_ssf_metadata(read, tmp_path):
     assert (gwas.build, *gwas.frame["pos", "n"].row(0)) == ("GRCh38", simulated().pos[0] + 1, 1000)
 
 
-def test_keep_and_region_lose_nothing_that_could_match(tmp_path):
+def test_reference_and_region_lose_nothing_that_could_match(tmp_path):
     (tmp_path / "gwas.txt").write_text("SNP CHR BP Z\nrs1 X 5 1\nrs2 23 900 1\n. 23 7 1\nrs4 2 5 1\nrs5 NA NA 1\n")
     trait = parse_traits(tmp_path / "gwas.txt")[0]
-    assert list(read_trait(trait, keep=["rs1"]).table.variant) == ["rs1", "23:7"]
-    assert len(read_trait(trait, keep=["X:5:A:G"])) == 5
+    assert list(read_trait(trait, reference=variants("rs1")).table.variant) == ["rs1", "23:7"]
+    assert len(read_trait(trait, reference=variants("X:5:A:G"))) == 5
     assert list(read_trait(trait, region="X:1-10").table.variant) == ["rs1", "rs2", "23:7", "rs5"]
