@@ -9,6 +9,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jupyterlab>=4.2
+  - loky>=3.5
   - matplotlib-base>=3.9
   - nbconvert>=7.16
   - nbval>=0.11

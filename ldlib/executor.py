@@ -38,9 +38,18 @@ class Executor:
     resume: bool | str | Path | None = None
 
     def map(
-        self, function: Callable[[Item, Any], Result], items: Iterable[Item], *, shared: Any = None, label: str = ""
+        self,
+        function: Callable[[Item, Any], Result],
+        items: Iterable[Item],
+        *,
+        shared: Any = None,
+        label: str = "",
+        processes: bool = False,
     ) -> list[Result]:
-        """`function(item, shared)` for each item, in the items' order. The function must not change `shared`."""
+        """`function(item, shared)` for each item, in the items' order. The function must not change `shared`.
+
+        `processes` is for tasks of many small steps, which would keep each other's threads waiting.
+        """
         tasks = dict(enumerate(items))
         results: dict[int, Result] = {}
         with ExitStack() as stack:
@@ -55,7 +64,8 @@ class Executor:
                 from tqdm import tqdm
 
                 bar = stack.enter_context(tqdm(desc=label, total=len(tasks), initial=len(results), delay=2))
-            run = partial(_on_cluster, self.scheduler) if self.scheduler else _in_threads
+            local = _in_processes if processes else _in_threads
+            run = partial(_on_cluster, self.scheduler) if self.scheduler else local
             waiting = {place: item for place, item in tasks.items() if place not in results}
             for place, result in stack.enter_context(closing(run(_Job(function, shared), waiting))):
                 results[place] = result
@@ -93,6 +103,36 @@ def _in_threads(job: _Job, tasks: dict[int, Any]) -> Finished:
                 yield places[future], future.result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+_own_job: _Job  # in a process of `_in_processes`
+
+
+def _take_job(job: _Job) -> None:
+    global _own_job
+    _own_job = job
+
+
+def _run_own(item: Any) -> Any:
+    return _run(item, _own_job)
+
+
+def _in_processes(job: _Job, tasks: dict[int, Any]) -> Finished:
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+
+    one_thread = dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
+    )
+    workers = min(pl.thread_pool_size(), MOST_THREADS)
+    pool = ProcessPoolExecutor(workers, initializer=_take_job, initargs=(job,), env=one_thread, timeout=10)
+    try:
+        places = {pool.submit(_run_own, item): place for place, item in tasks.items()}
+        for future in as_completed(places):
+            yield places[future], future.result()
+    except BrokenProcessPool as error:
+        raise MemoryError("A worker was killed, perhaps for lack of memory. POLARS_MAX_THREADS sets fewer.") from error
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _on_cluster(scheduler: Any, job: _Job, tasks: dict[int, Any]) -> Finished:

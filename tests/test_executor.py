@@ -158,3 +158,16 @@ def test_a_killed_worker_changes_no_result(cluster, tmp_path):
     remote = Executor(cluster.scheduler_address).map(task, range(12), shared=shared)
     assert shared[1].exists()
     assert remote == Executor().map(task, range(12), shared=shared)
+
+
+def test_processes_give_what_threads_give_and_pass_an_error_on():
+    def task(item, shared):
+        if item < 0:
+            raise InputError("below zero")
+        return item * shared, os.getpid()
+
+    values, workers = zip(*Executor().map(task, range(6), shared=3, processes=True), strict=True)
+    assert values == (0, 3, 6, 9, 12, 15)
+    assert os.getpid() not in workers
+    with pytest.raises(InputError, match="below zero"):
+        Executor().map(task, [1, -1], shared=3, processes=True)

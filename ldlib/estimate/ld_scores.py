@@ -17,7 +17,7 @@ from ldlib.tables import LDScores, Panel
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
 COMMON = 0.05  # heritability refers to variants with MAF above this
 TILE = 256  # variants in one side of a matrix product
-TASK = 100 * TILE  # variants in one task: a whole number of tiles
+TASK = 200 * TILE  # variants in one task: a whole number of tiles
 HELD_GENOTYPES = 2**26  # in each task's memory at once
 MOST_PEOPLE_FOR_KINSHIP = 4096
 
@@ -207,9 +207,9 @@ def _squares(stretch: _Stretch, these: slice, X: Floats, those: slice, Y: Floats
     np.square(squares, out=squares)
     columns = np.arange(those.start, those.stop, dtype=np.int32)
     if those.start < stretch.left[these.stop - 1]:
-        squares[columns < stretch.left[these, None]] = 0
+        squares *= columns >= stretch.left[these, None]
     if those.stop > stretch.right[these.start]:
-        squares[columns >= stretch.right[these, None]] = 0
+        squares *= columns < stretch.right[these, None]
     return squares
 
 

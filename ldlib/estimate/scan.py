@@ -120,7 +120,11 @@ def fine_map_gwas(
             raise InputError(f"Cannot condition on {name}: {reference.source} and the GWAS share no such variant here.")
     size = None if in_sample else size_from_all_frequencies(aligned.frame, reference)
     fitter = LocusFitter(reference, in_sample, panel_size, given, options | {"effective_panel_size": size})
-    loci = (executor or Executor()).map(_try_to_fit, tasks, shared=fitter, label="Loci") if searched else []
+    loci = []
+    if searched:
+        light = replace(fitter, reference=replace(reference, frame=reference.frame.clear()))  # Tasks bring their rows.
+        many = len(tasks) >= 30  # enough to repay the start of processes
+        loci = (executor or Executor()).map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
     if tasks and not any(locus.fit or locus.region == MHC for locus in loci):
         loci = [fitter.fit(*task) for task in tasks]  # when nothing can be fitted, the error is the answer
     return Scan(loci=tuple(loci), aligned=aligned, fitter=fitter, searched=searched, threshold=threshold)
