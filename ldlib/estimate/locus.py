@@ -114,6 +114,8 @@ class LocusFitter:
             set_aside=pl.Series([fit.set_aside.get(j) for j in range(len(z))], dtype=pl.String),
         )
         if len(given := np.flatnonzero(frame["variant"].is_in(self.given) | frame["gwas_variant"].is_in(self.given))):
+            for name in frame["variant"].gather(given[~ld.varies[given]]):
+                raise InputError(f"Cannot condition on {name}: it does not vary in {self.reference.source}.")
             frame = frame.with_columns(conditional_z=conditional_z(z, ld, given=given))
         return LocusFit(region, frame, fit, sets)
 

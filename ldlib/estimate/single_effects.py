@@ -89,6 +89,7 @@ class Model:
     def credible_sets(self, fit: Fit, coverage: float = 0.95, purity: float = 0.5) -> dict[Effect, Indices]:
         """For each effect, the fewest variants that reach the coverage, if they are all in LD. Strongest first."""
         sets: dict[Effect, Indices] = {}
+        purity -= 1e-5  # in single precision, an r of 1 falls just short
         for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
             order = np.argsort(-effect.alpha, kind="stable")
             members = order[: np.searchsorted(effect.alpha[order].cumsum(), coverage) + 1]

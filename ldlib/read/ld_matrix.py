@@ -173,7 +173,7 @@ def _load_text(file: Path) -> tuple[Floats, list[str]]:
         raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
     comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", data) else b"."  # beside tabs or semicolons, a decimal comma
     lines = [line for line in data.translate(bytes.maketrans(b',;"', comma + b"  ")).splitlines() if line.strip()]
-    above = list(takewhile(lambda line: not _is_number(line.split()[-1]), lines))
+    above = list(takewhile(lambda line: not _is_number(line.split()[-1]) or _numbers_columns(line), lines))
     lines, size = lines[len(above) :], len(lines) - len(above)
     labels = above[-1].decode(errors="replace").split() if above and len(above[-1].split()) >= size else []
     if not 0 < size <= MOST_VARIANTS:
@@ -191,7 +191,14 @@ def _load_text(file: Path) -> tuple[Floats, list[str]]:
             matrix[row, : len(fields)] = list(map(float, fields))
         except ValueError as error:
             raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.") from error
-    return matrix, labels
+    return matrix, [] if labels and _numbers_columns(above[-1]) else labels
+
+
+def _numbers_columns(line: bytes) -> bool:
+    """Whether a header only counts, as pandas (0, 1, 2) and R (V1, V2, V3) write it for a matrix without names."""
+    names = line.split()
+    counting = ([prefix + b"%d" % (first + k) for k in range(len(names))] for prefix, first in ((b"", 0), (b"V", 1)))
+    return len(names) > 2 and names in counting
 
 
 def _is_number(field: bytes) -> bool:

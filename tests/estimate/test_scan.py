@@ -133,6 +133,16 @@ def test_variants_to_condition_on_may_be_one_text(gwas, panel):
     assert found.fitter.given == ("rs100", "rs120")
 
 
+def test_a_variant_to_condition_on_must_vary(gwas, panel):
+    blank = replace(panel, read_rows=lambda rows: panel.read_rows(rows) * (rows != 90))
+    with pytest.raises(ldlib.InputError, match="rs90: it does not vary"):
+        ldlib.fine_map_gwas(gwas, blank, region=REGION, given=["rs90"])
+
+
+def test_a_purity_of_one_keeps_sets_of_one_variant(gwas, panel):
+    assert ldlib.fine_map_gwas(gwas, panel, purity=1).credible_sets["lead_variant"].tolist() == list(CAUSAL)
+
+
 def test_a_binary_trait_uses_its_effective_n(gwas, panel):
     pooled = ldlib.fine_map_gwas(replace(gwas, frame=gwas.frame, case_fraction=0.1), panel, region=REGION)
     stated = ldlib.fine_map_gwas(changed(gwas, n_effective=12_000.0), panel, region=REGION)

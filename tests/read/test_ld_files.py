@@ -213,3 +213,13 @@ def test_plinks_own_output(reference):
     for name, message in [("sq_default.ld", "which allele"), ("long_default.ld", "lists pairs")]:
         with pytest.raises(InputError, match=message):
             read_ld_matrix(folder / name, variants=folder / "sim.bim")
+
+
+@pytest.mark.parametrize("header", [["0", "1", "2"], ['"V1"', '"V2"', '"V3"']])
+@pytest.mark.parametrize("row_numbers", [False, True])
+def test_a_header_that_only_counts_the_columns_is_passed_over(tmp_path, header, row_numbers):
+    R = [[1, 0, -0.5], [0, 1, 0.25], [-0.5, 0.25, 1]]
+    rows = [[""] * row_numbers + header, *([k] * row_numbers + row for k, row in enumerate(R))]
+    (tmp_path / "r.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    (tmp_path / "r.bim").write_text("".join(f"1 rs{k} 0 {k} A G\n" for k in (1, 2, 3)))
+    assert read_ld_matrix(tmp_path / "r.csv", counted="listed").matrix.tolist() == R
