@@ -78,7 +78,7 @@ def _cell(value: Any, form: str | Callable[[Any], str] | None) -> str:
         return form.format(value) if isinstance(form, str) else form(value)
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
-    if pd.api.types.is_float(value) and abs(value) < 1000:
+    if pd.api.types.is_float(value) and abs(float(value)) < 1000:
         return f"{value + 0.0:.4g}"
     return f"{value:,.0f}" if pd.api.types.is_number(value) else str(value)
 
