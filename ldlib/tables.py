@@ -38,9 +38,15 @@ SUMSTATS_SCHEMA = pl.Schema(
 )
 
 
-def clean_chromosome(name: pl.Expr) -> pl.Expr:
-    """A chromosome's name as every table holds it: upper case, without `chr`."""
-    return name.cast(pl.String).str.to_uppercase().str.strip_prefix("CHR").str.strip_suffix(".0")
+def chromosome_name(text: object) -> str:
+    """A chromosome's name as every table holds it: `chr01` and `1.0` are `1`, and `x` is `X`."""
+    return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", str(text).upper().removeprefix("CHR"))
+
+
+def clean_chromosome(names: pl.Series) -> pl.Series:
+    names = names.cast(pl.String)
+    changes = {name: clean for name in names.drop_nulls().unique() if (clean := chromosome_name(name)) != name}
+    return names.replace(changes) if changes else names
 
 
 def chromosome_key(name: pl.Expr) -> pl.Expr:
@@ -80,10 +86,10 @@ class Region:
         """Read `22:32000000-34000000`; `chr22:32,000,000-34,000,000` means the same."""
         if isinstance(text, Region):
             return text
-        found = re.fullmatch(r"(?:CHR)?(.+):(\d+)[-–](\d+)", re.sub(r"[,\s]", "", str(text)).upper())
+        found = re.fullmatch(r"(.+):(\d+)[-–](\d+)", re.sub(r"[,\s]", "", str(text)))
         if not found or int(found[2]) > int(found[3]):
             raise InputError(f"'{text}' is not a region. Write chromosome:start-end, as in 22:32000000-34000000.")
-        return cls(found[1], int(found[2]), int(found[3]))
+        return cls(chromosome_name(found[1]), int(found[2]), int(found[3]))
 
     def holds(self) -> pl.Expr:
         """True for the rows of a frame that lie in the region."""
@@ -93,6 +99,9 @@ class Region:
 
     def __str__(self) -> str:
         return f"{self.chrom}:{self.start}-{self.end}"
+
+
+MHC = Region("6", 25_000_000, 34_000_000)  # wide enough for GRCh37 and GRCh38; the `eur` scores lack the same stretch
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -144,7 +153,7 @@ class Sumstats(Variants):
     `variant` and `z` are never missing, and alleles are upper case.
     """
 
-    frame: _Deferred = _Deferred()  # type: ignore[assignment]
+    frame: _Deferred = _Deferred()
     reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele

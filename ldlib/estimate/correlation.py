@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import combinations
 from math import isnan
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.align.regression import AlignedTrait
-from ldlib.errors import InputError
+from ldlib.errors import InputError, suggest
 from ldlib.estimate.design import Design, Options, Sample, Study
 from ldlib.estimate.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, fit_heritability
 from ldlib.estimate.jackknife import Estimate, correlation
@@ -259,5 +258,4 @@ def _check_names(names: list[str], traits: Collection[str]) -> None:
         raise InputError("No trait was given. Give at least one.")
     for name in names:
         if name not in traits:
-            nearest = get_close_matches(name, list(traits), n=1, cutoff=0)[0]
-            raise InputError(f"'{name}' is not one of the traits. The nearest is '{nearest}'.")
+            raise InputError(f"'{name}' is not one of the traits. {suggest(name, traits)}")

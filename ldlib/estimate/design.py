@@ -13,9 +13,8 @@ from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
 from ldlib.estimate.liability import Scale
 from ldlib.estimate.regression import Blocks, Squares
 from ldlib.results import Indices, Mask
-from ldlib.tables import LDScores, Region, Step, Sumstats
+from ldlib.tables import MHC, LDScores, Region, Step, Sumstats
 
-MHC = Region("6", 25_000_000, 34_000_000)  # wide enough for GRCh37 and GRCh38; the `eur` scores lack the same stretch
 FEWEST_VARIANTS = 20
 
 

@@ -35,11 +35,6 @@ class Influence:
 
 
 @dataclass(frozen=True)
-class Coverage:
-    scored_chromosomes: tuple[str, ...]  # those that the LD scores have, to which the heritability refers
-
-
-@dataclass(frozen=True)
 class Ancestry:
     correlation: float  # of the GWAS's MAF with the panel's, or with the log of the LD score
     differs: bool
@@ -115,9 +110,10 @@ def n_for_signal(result: Heritability) -> float:
     return float(np.median(n)) * ENOUGH_Z * a / room if room > 0 else inf
 
 
-def coverage(result: Heritability | Correlation) -> Coverage:
-    """The part of the genome that the estimate describes."""
-    return Coverage(tuple(_sample(result).scores.frame["chrom"].unique(maintain_order=True)))
+def only_chromosome(result: Heritability) -> str | None:
+    """The chromosome that the heritability belongs to, where the LD scores have just one."""
+    chrom = _sample(result).scores.frame["chrom"]
+    return chrom[0] if chrom[0] == chrom[-1] else None
 
 
 def ancestry(result: Heritability) -> Ancestry | None:

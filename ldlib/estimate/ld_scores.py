@@ -12,7 +12,7 @@ from ldlib.errors import InputError
 from ldlib.estimate.genotypes import standardise
 from ldlib.executor import Executor
 from ldlib.results import Floats, Indices
-from ldlib.tables import LDScores, Panel
+from ldlib.tables import LDScores, Panel, chromosome_name
 
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
 COMMON = 0.05  # heritability refers to variants with MAF above this
@@ -92,7 +92,7 @@ def _usable(panel: Panel, min_maf: float, chromosomes: Iterable[str | int] | Non
         coded = ["23", "24", "25", "26"] if ends.get("22", 0) < 55e6 and ends.get("23", 0) > 140e6 else []
         panel = panel.keep(~pl.col("chrom").is_in(NOT_AUTOSOMES + coded), otherwise="not on an autosome")
     else:
-        names = [str(name).upper().removeprefix("CHR") for name in chromosomes]
+        names = [chromosome_name(name) for name in chromosomes]
         if absent := sorted(set(names) - set(panel.frame["chrom"].unique())):
             raise InputError(f"{panel.source} has no chromosome {absent[0]}. Correct the list of chromosomes.")
         panel = panel.keep(pl.col("chrom").is_in(names), otherwise="on another chromosome")

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.results import Floats, Indices
-from ldlib.tables import Region, Variants
+from ldlib.tables import MHC, Region, Variants
 
 GENOME_WIDE = 5e-8
 FLANK = 250_000  # how far a locus reaches beyond its outermost significant variants
 WIDEST = 2_000_000  # a longer run of significant variants is cut
-MHC = Region("6", 25_000_000, 34_000_000)  # wide enough for both GRCh37 and GRCh38
 
 
 def significant(threshold: float = GENOME_WIDE) -> pl.Expr:

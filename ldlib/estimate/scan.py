@@ -21,10 +21,10 @@ from ldlib.estimate.locus import (
     strongest_first,
     variant_names,
 )
-from ldlib.estimate.regions import GENOME_WIDE, MHC, find_loci, widened
+from ldlib.estimate.regions import GENOME_WIDE, find_loci, widened
 from ldlib.executor import Executor
 from ldlib.results import Displayed, as_table
-from ldlib.tables import LDMatrix, Panel, Region, Sumstats
+from ldlib.tables import MHC, LDMatrix, Panel, Region, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd

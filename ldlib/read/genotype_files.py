@@ -13,7 +13,7 @@ from ldlib.errors import InputError
 from ldlib.read.filesets import with_ending
 from ldlib.read.lists import BIM, read_fields, read_variants, tidy_variants
 from ldlib.results import Floats, Indices
-from ldlib.tables import Region, clean_chromosome
+from ldlib.tables import Region, chromosome_name
 
 VCF_ENDINGS = (".vcf.gz", ".vcf.bgz", ".bcf", ".vcf")
 ENDINGS = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".pvar.zst", ".psam", *VCF_ENDINGS)
@@ -180,7 +180,7 @@ def _records(vcf: Any, path: Path, region: Region | None) -> Any:
 
     @cache
     def on_chromosome(name: str) -> bool:
-        return bool(pl.select(chrom=clean_chromosome(pl.lit(name)), pos=region.start).select(region.holds()).item())
+        return bool(pl.select(chrom=pl.lit(chromosome_name(name)), pos=region.start).select(region.holds()).item())
 
     records = vcf
     if with_ending(path, ".tbi", ".csi"):

@@ -11,7 +11,7 @@ from ldlib.errors import InputError
 from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
-from ldlib.tables import single_byte
+from ldlib.tables import chromosome_name, single_byte
 
 _SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
 _TEXT = pl.lit(None, pl.String)
@@ -27,7 +27,7 @@ def _allele(text: str) -> str | None:
 
 
 def _chromosome(text: str) -> str | None:
-    return None if text in MISSING else re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", text.removeprefix("CHR"))
+    return None if text in MISSING else chromosome_name(text)
 
 
 class Packer:

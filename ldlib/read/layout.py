@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ldlib.errors import InputError
-from ldlib.errors import suggest as suggest
+from ldlib.errors import InputError, suggest
 from ldlib.read.formats import FORMATS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
 from ldlib.read.text import simple
 

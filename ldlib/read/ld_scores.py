@@ -18,7 +18,7 @@ from ldlib.read.datasets import locate, named
 from ldlib.read.filesets import find_prefixes, with_ending
 from ldlib.read.lists import read_fields, read_variants
 from ldlib.read.text import TextTable, simple
-from ldlib.tables import LDScores, clean_chromosome
+from ldlib.tables import LDScores, chromosome_name, clean_chromosome
 
 SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore")
 COLUMNS = {"variant": "snp", "chrom": "chr", "pos": "bp", "maf": "maf", "cm": "cm"}
@@ -42,7 +42,7 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     if chromosomes is None:
         _check_chromosomes(parts)
     else:
-        wanted = {str(chrom).upper().removeprefix("CHR") for chrom in chromosomes}
+        wanted = {chromosome_name(chrom) for chrom in chromosomes}
         parts = [part for part in parts if wanted & set(_chromosomes(part))]
         if not parts or wanted != {chrom for part in parts for chrom in _chromosomes(part)}:
             raise InputError(
@@ -104,9 +104,9 @@ def _read_scores(file: Path) -> pl.DataFrame:
     frame = frame.with_columns(frame["pos"].cast(pl.Int64, strict=False))
     if frame.is_empty() or any(frame.null_count().row(0)[:4]) or not frame["ld_score"].is_finite().all():
         raise InputError(f"{file.name} has a row without its id, position or score. Copy or compute it again.")
-    if frame["chrom"][0].isdecimal() and (frame["chrom"] == frame["chrom"][0]).all():
+    if frame["chrom"][0] == chromosome_name(frame["chrom"][0]) and (frame["chrom"] == frame["chrom"][0]).all():
         return frame
-    return frame.with_columns(clean_chromosome(pl.col("chrom")))
+    return frame.with_columns(clean_chromosome(frame["chrom"]))
 
 
 def _read_count(file: Path) -> float:

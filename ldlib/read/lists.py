@@ -110,7 +110,7 @@ def tidy_variants(frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in BIM.items() if name not in frame)
     frame = frame.select(
         pl.when(pl.col("variant") != ".").then("variant"),
-        clean_chromosome(pl.col("chrom")),
+        clean_chromosome(frame["chrom"]),
         pl.col("pos").cast(pl.Int64, strict=False),
         "cm",
         pl.col("effect_allele", "other_allele").str.to_uppercase().fill_null("0"),

@@ -9,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, suggest
 from ldlib.read.datasets import named
-from ldlib.read.layout import suggest
 from ldlib.read.sumstats import Selection, among, positive, read_selected, sidecar
 from ldlib.tables import Region, Sumstats, Variants, chromosome_key
 

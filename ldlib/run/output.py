@@ -12,8 +12,9 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from ldlib.errors import InputError
 from ldlib.read.datasets import download_folder
-from ldlib.run.record import as_json, checksum, new_record, public_path, write_record
+from ldlib.run.record import RESULTS, as_json, checksum, new_record, public_path, read_record, write_record
 from ldlib.shipped import shipped_folder
 from ldlib.show.style import display_figure
 
@@ -27,13 +28,21 @@ class Output:
         self.folder = Path(str(out)).expanduser() if out else None
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
+        self._others = set() if not self.folder or read_record(self.folder) else set(self.folder.iterdir())
+
+    def _target(self, name: str) -> Path:
+        """Where to write a file. A folder that holds no earlier report keeps all that is in it."""
+        assert self.folder
+        if (path := self.folder / name) in self._others:
+            raise InputError(f"{path} is not from an earlier report, and would be replaced. Move it, or change `out`.")
+        return path
 
     def figure(self, figure: Figure, name: str) -> None:
         """Display a figure, and save it as PDF and PNG."""
         png = display_figure(figure)
         if self.folder:
-            figure.savefig(self.folder / f"{name}.pdf", metadata={"CreationDate": None})
-            (self.folder / f"{name}.png").write_bytes(png)
+            figure.savefig(self._target(f"{name}.pdf"), metadata={"CreationDate": None})
+            self._target(f"{name}.png").write_bytes(png)
 
     def table(self, table: pd.DataFrame, name: str) -> None:
         """Save a table as TSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
@@ -42,7 +51,7 @@ class Output:
         table = table.reset_index(drop=not any(table.index.names))
         for column in table.select_dtypes(exclude=["number", "bool"]):
             table[column] = table[column].map(_as_text)
-        table.rename(columns=_as_text).to_csv(self.folder / f"{name}.tsv", sep="\t", index=False, na_rep="NA")
+        table.rename(columns=_as_text).to_csv(self._target(f"{name}.tsv"), sep="\t", index=False, na_rep="NA")
 
     def finish(
         self, *, parameters: Mapping[str, Any], files: Iterable[Path] = (), results: Mapping[str, Any] | None = None
@@ -52,7 +61,7 @@ class Output:
         shown = as_json(parameters, partial(public_path, folder=Path.cwd()))
         record = new_record(shown, inputs, as_json(results or {}))
         if self.folder:
-            write_record(record, self.folder)
+            write_record(record, self._target(RESULTS).parent)
         display({"text/markdown": "## Provenance"}, raw=True)  # type: ignore[no-untyped-call]
         display({"text/html": _provenance(record)}, raw=True)  # type: ignore[no-untyped-call]
 

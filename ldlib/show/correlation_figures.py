@@ -43,7 +43,7 @@ def _panels(alt: str, count: int, across: int, height: float, **options: Any) ->
     return figure, list(axes.flat[:count]), int(12 * width / across)
 
 
-def regressions(results: Sequence[Heritability] | Sequence[Correlation]) -> Figure:
+def regressions(results: Sequence[Heritability | Correlation]) -> Figure:
     """The binned regression of each result, with its fitted line."""
     cross = isinstance(results[0], Correlation)
     response = "Mean product of z-scores" if cross else "Mean χ²"

@@ -60,8 +60,8 @@ def _pair_sentence(pair: Correlation) -> str:
 def _heritability_sentence(trait: Heritability) -> str:
     if trait.reason:
         return f"No heritability can be given for {escape(trait.name)}. {escape(trait.reason)}"
-    part = evidence.coverage(trait).scored_chromosomes
-    where = f" from chromosome {escape(part[0])}" if len(part) == 1 else ""
+    part = evidence.only_chromosome(trait)
+    where = f" from chromosome {escape(part)}" if part else ""
     text = f"The SNP heritability of {escape(trait.name)}{where} is {_with_se(trait.line.slope)} "
     text += f"on the {escape(trait.scale.name)} scale"
     if trait.scale.prevalence:
@@ -162,8 +162,8 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
     yield from _influence(trait, "heritability")
     if trait.extrapolated:
         yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of the genome"
-    if len(scored := evidence.coverage(trait).scored_chromosomes) == 1:
-        yield "One chromosome", f"chromosome {escape(scored[0])}"
+    if chrom := evidence.only_chromosome(trait):
+        yield "One chromosome", f"chromosome {escape(chrom)}"
     if trait.variants < ENOUGH_VARIANTS:
         yield "Few variants", f"{trait.variants:,} variants"
     if trait.scale.lower_bound:

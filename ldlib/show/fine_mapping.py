@@ -9,10 +9,10 @@ import polars as pl
 from ldlib import __version__
 from ldlib.align.locus import Locus
 from ldlib.estimate.locus import LocusFit
-from ldlib.estimate.regions import FLANK, MHC, WIDEST, significant, widened
+from ldlib.estimate.regions import FLANK, WIDEST, significant, widened
 from ldlib.estimate.scan import MARGIN, Scan
 from ldlib.show.text import Finding, counted, escape, listed, probability
-from ldlib.tables import Panel, Variants
+from ldlib.tables import MHC, Panel, Variants
 
 SPARSE = 1000  # variants a megabase: HapMap3 has about 400, and imputed common variants are over 2,000
 LEAST_SPAN = 100_000  # bases to count over, or a file of top hits alone would seem dense
@@ -220,10 +220,9 @@ def fit_summary(locus: LocusFit) -> str:
         f"The largest gap between an observed and a fitted z is {gap:.1f}, at {escape(variant)}. "
         for gap, variant in rows.sort("gap", descending=True).select("gap", "variant").head(1).rows()
     )
-    text += (
-        f"The fit set aside {counted(locus.own['set_aside'].count(), 'variant')}. "
-        f"Sample sizes run from {locus.own['n'].to_numpy().min():,.0f} to {locus.own['n'].to_numpy().max():,.0f}."
-    )
+    text += f"The fit set aside {counted(locus.own['set_aside'].count(), 'variant')}."
+    if (n := locus.own["n"].to_numpy()).min() < n.max():
+        text += f" Sample sizes run from {n.min():,.0f} to {n.max():,.0f}."
     if checks := locus.fit.diagnostics:
         text += f" The mismatch between z and LD is s = {checks.mismatch:.2f}, where 0 is none and 1 is complete."
         if len(flipped := locus.frame[checks.flipped].filter("inside")["variant"]):

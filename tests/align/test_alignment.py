@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import ldlib
 from ldlib import InputError, align_to_reference, place
 from ldlib.align.regression import shared_rows
-from ldlib.tables import SUMSTATS_SCHEMA, LDScores, Sumstats, Variants
+from ldlib.tables import SUMSTATS_SCHEMA, LDScores, Sumstats, Variants, clean_chromosome
 
 COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))
 PAIRS = list(permutations("ACGT", 2))
@@ -207,3 +207,9 @@ def test_the_steps_account_for_every_row(height, panel):
     assert sum(step.removed for step in locus.steps) + len(locus) == len(height)
     assert locus.steps[-1].remaining == len(locus)
     assert len(locus.missing) == removed(locus.steps)["Not in the reference"]
+
+
+def test_a_chromosome_has_one_name_however_it_is_written():
+    names = clean_chromosome(pl.Series(["Chr01", "1.0", "chr10", "x", None, "2L"]))
+    assert names.to_list() == ["1", "1", "10", "X", None, "2L"]
+    assert ldlib.Region.parse("Chr01:5-9") == ldlib.Region("1", 5, 9)

@@ -252,5 +252,5 @@ def test_bad_options_are_refused(options, message):
 
 
 def test_an_unknown_name_is_refused_with_the_nearest():
-    with pytest.raises(InputError, match="nearest is 'height'"):
+    with pytest.raises(InputError, match="Did you mean 'height'"):
         genetic_correlations({"height": A, "weight gain": B}, SCORES, against="Height")

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from made_up_loci import changed, filtered, make_gwas, make_panel, reshuffled
 
 import ldlib
-from ldlib.estimate.regions import MHC, WIDEST
+from ldlib.estimate.regions import WIDEST
 from ldlib.read.references import example_panel, read_prior_weights, read_reference
 from ldlib.read.traits import parse_traits, read_trait
-from ldlib.tables import LDMatrix, Variants
+from ldlib.tables import MHC, LDMatrix, Variants
 
 CAUSAL = {"rs100": 10, "rs300": -9, "rs600": 9}
 REGION = "1:1500000-2500000"  # holds rs100

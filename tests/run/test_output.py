@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from ldlib.show.style import subplots
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from ldlib import InputError
 from ldlib.run.output import Output
 from ldlib.run.page import render
+from ldlib.show.style import subplots
 
 
 def use(output):
@@ -80,3 +81,16 @@ def test_a_report_on_its_own_has_no_dead_link():
 def test_printed_text_stays_text():
     html = page(new_code_cell(outputs=[new_output("stream", text="<script>$a$</script>")]))
     assert html.pre.text == "<script>$a$</script>"
+
+
+def test_a_users_own_table_is_not_replaced_but_an_earlier_reports_is(tmp_path):
+    (tmp_path / "variants.tsv").write_text("mine")
+    output, table = Output(tmp_path), pd.DataFrame({"z": [1]})
+    with pytest.raises(InputError, match=r"variants\.tsv is not from an earlier report"):
+        output.table(table, "variants")
+    assert (tmp_path / "variants.tsv").read_text() == "mine"
+    first = Output(tmp_path / "report")
+    first.table(table, "variants")
+    first.finish(parameters={})
+    Output(tmp_path / "report").table(table + 1, "variants")
+    assert (tmp_path / "report/variants.tsv").read_text().split() == ["z", "2"]
