@@ -175,6 +175,10 @@ class LDScores(Variants):
     # Loads HapMap3 (variant, chrom, pos, effect_allele, other_allele) for a build, to name variants that lack rsIDs.
     catalogue: Callable[[str], pl.DataFrame] | None = None
 
+    @cached_property
+    def chromosomes(self) -> list[str]:
+        return self.frame["chrom"].unique(maintain_order=True).to_list()
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Panel(Variants):

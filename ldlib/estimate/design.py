@@ -41,7 +41,10 @@ class Study:
             P = self.trait.case_fraction
             self.n, self.scale = self.trait.n, Scale("N" if P is None else "total N", P, prevalence)
         else:
-            raise InputError(f"{gwas.source} has no sample size. Give n, cases and controls, or n_effective.")
+            raise InputError(
+                f"{gwas.source} has no sample size. Give n, cases and controls, or n_effective, "
+                f"as in the trait {{path: {gwas.source}, n: 50000}}."
+            )
         if prevalence is not None and not self.scale.to_liability() > 0:
             raise InputError(
                 f"{gwas.source} has a prevalence but no share of cases. Give cases and controls, or n_effective."

@@ -110,10 +110,10 @@ def n_for_signal(result: Heritability) -> float:
     return float(np.median(n)) * ENOUGH_Z * a / room if room > 0 else inf
 
 
-def only_chromosome(result: Heritability) -> str | None:
-    """The chromosome that the heritability belongs to, where the LD scores have just one."""
-    chrom = _sample(result).scores.frame["chrom"]
-    return chrom[0] if chrom[0] == chrom[-1] else None
+def few_chromosomes(result: Heritability) -> list[str]:
+    """The chromosomes that the heritability belongs to, unless the LD scores have all 22 human autosomes."""
+    names = _sample(result).scores.chromosomes
+    return [] if set(names) >= set(map(str, range(1, 23))) else names
 
 
 def ancestry(result: Heritability) -> Ancestry | None:

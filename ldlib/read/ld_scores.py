@@ -31,7 +31,8 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     """
     path = locate(source)
     name = str(source) if named(source) else path.absolute().name
-    prefixes = find_prefixes(path, (*SCORE_ENDINGS, ".l2.M_5_50"))
+    inside_report = path / "ld_scores"  # where the ld_scores notebook puts them
+    prefixes = find_prefixes(inside_report if inside_report.is_dir() else path, (*SCORE_ENDINGS, ".l2.M_5_50"))
     if not prefixes:
         raise InputError(
             f"No LD scores are at {source}. Give the folder or prefix of files that end in .l2.ldscore.gz, "

@@ -40,6 +40,8 @@ def declared_parameters(notebook: Mapping[str, Any]) -> dict[str, Parameter]:
         typed = isinstance(line, ast.AnnAssign)
         kind = ast.unparse(line.annotation) if isinstance(line, ast.AnnAssign) else type(default).__name__
         comment = lines[(line.end_lineno or 1) - 1][line.end_col_offset :].decode().strip(" #")
+        if union := re.fullmatch(r"type: (\S+) *(.*)", comment):  # papermill cannot read `|` in an annotation
+            typed, kind, comment = True, ast.unparse(ast.parse(union[1])), union[2]
         name = ast.unparse(line.target if isinstance(line, ast.AnnAssign) else line.targets[0])
         parameters[name] = Parameter(kind if typed or kind != "NoneType" else "Any", default, comment)
     return parameters

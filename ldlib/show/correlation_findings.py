@@ -47,7 +47,7 @@ def _pair_sentence(pair: Correlation) -> str:
         return f"**{_names(pair)} hold the same z-scores, so their correlation says nothing.**"
     if pair.reason:
         return f"**No genetic correlation can be given for {_names(pair)}.** {escape(pair.reason)}"
-    if min(trait.line.slope.z() for trait in (pair.first, pair.second)) < evidence.ENOUGH_Z:
+    if _weakest(pair) < evidence.ENOUGH_Z:
         meaning = "There is too little signal to rely on it."
     elif pair.p < 0.05:
         meaning = f"Alleles that raise one trait tend to {'raise' if pair.rg > 0 else 'lower'} the other."
@@ -60,8 +60,7 @@ def _pair_sentence(pair: Correlation) -> str:
 def _heritability_sentence(trait: Heritability) -> str:
     if trait.reason:
         return f"No heritability can be given for {escape(trait.name)}. {escape(trait.reason)}"
-    part = evidence.only_chromosome(trait)
-    where = f" from chromosome {escape(part)}" if part else ""
+    where = f" from {part}" if (part := _chromosomes(trait)) else ""
     text = f"The SNP heritability of {escape(trait.name)}{where} is {_with_se(trait.line.slope)} "
     text += f"on the {escape(trait.scale.name)} scale"
     if trait.scale.prevalence:
@@ -101,7 +100,7 @@ _ADVICE = {
     "The same GWAS twice": "A GWAS correlates perfectly with itself, whatever its heritability.",
     "Too little signal": (
         f"A correlation is unreliable when a heritability is under {evidence.ENOUGH_Z:g} standard errors from zero. "
-        "This is a lack of power, not a fault in the file."
+        "This is a lack of people or of variants, not a fault in the file."
     ),
     "Outside the possible range": "Sampling error can do this, so the estimate is not clipped. Go by its interval.",
     "LD scores of another ancestry": "LD scores from the wrong population bias heritability. Use scores that match.",
@@ -123,16 +122,18 @@ _ADVICE = {
     "Part of the genome": (
         "Heritability is extrapolated to all the variants behind the LD scores, as if the rest were like this part."
     ),
-    "One chromosome": "The LD scores cover one chromosome, so heritability is that chromosome's share alone.",
+    "Some chromosomes": "Heritability is the share of the chromosomes in the LD scores. Any others would add to it.",
     "Few variants": f"With under {ENOUGH_VARIANTS:,} variants the estimates are noisy, and so are their errors.",
     "A lower bound": (
         "If a disease GWAS is a meta-analysis, pooled counts of cases and controls overstate its power and so "
         "understate heritability. Give `n_effective`, summed over its cohorts. Correlations are not affected."
     ),
     "The stated overlap fits": "The intercept agrees with what the overlap predicts.",
-    "No sign of shared samples": "The cross-trait intercept is within chance of zero.",
+    "No bias from shared samples": (
+        "The cross-trait intercept is within chance of zero. Studies of unrelated traits can still share people."
+    ),
 }
-_REASSURING = ("The stated overlap fits", "No sign of shared samples")
+_REASSURING = ("The stated overlap fits", "No bias from shared samples")
 Cases = Iterator[tuple[str, str]]
 
 
@@ -161,9 +162,9 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
         yield "The fixed intercept does not fit", f"fixed at {trait.intercept:g}, estimated at {_with_se(intercept)}"
     yield from _influence(trait, "heritability")
     if trait.extrapolated:
-        yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of the genome"
-    if chrom := evidence.only_chromosome(trait):
-        yield "One chromosome", f"chromosome {escape(chrom)}"
+        yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of what the LD scores cover"
+    if part := _chromosomes(trait):
+        yield "Some chromosomes", part
     if trait.variants < ENOUGH_VARIANTS:
         yield "Few variants", f"{trait.variants:,} variants"
     if trait.scale.lower_bound:
@@ -180,6 +181,8 @@ def _of_pair(pair: Correlation, tests: int, expected: float | None, *, closely: 
     intercept = (pair.free or pair).line.intercept
     if pair.reason:
         yield "Too little signal", "no correlation can be tested"
+    elif tests == 1 and (weakest := _weakest(pair)) < evidence.ENOUGH_Z:
+        yield "Too little signal", f"on the variants that they share, one has a z of {weakest:.1f}"
     if abs(pair.rg) > 1:
         yield "Outside the possible range", f"the correlation is {_with_interval(pair.estimate)}"
     if expected is not None:
@@ -188,13 +191,17 @@ def _of_pair(pair: Correlation, tests: int, expected: float | None, *, closely: 
     elif intercept.p() < ALARM / tests:
         yield "Shared samples", f"the intercept is {_with_se(intercept)}"
     elif tests == 1 and intercept.p() > 0.05:
-        yield "No sign of shared samples", _with_se(intercept)
+        yield "No bias from shared samples", _with_se(intercept)
     if pair.free and isnan(pair.intercept_se) and intercept.p(pair.intercept) < ALARM / tests:
         yield "The fixed intercept does not fit", f"fixed at {pair.intercept:g}, estimated at {_with_se(intercept)}"
     if pair.variants < min(ENOUGH_VARIANTS, 0.5 * min(_own_variants(pair))):
         yield "Few variants", f"{pair.variants:,} are shared"
     if closely:
         yield from _influence(pair, "correlation")
+
+
+def _weakest(pair: Correlation) -> float:
+    return min(trait.line.slope.z() for trait in (pair.first, pair.second))
 
 
 def _own_variants(pair: Correlation) -> Iterable[int]:
@@ -205,6 +212,12 @@ def _influence(result: Heritability | Correlation, what: str) -> Cases:
     if (block := evidence.influential_block(result)) and block.drives:
         where = escape(" and ".join(map(str, block.regions)))
         yield "One region drives the result", f"without {where} the {what} is {number(block.without)}"
+
+
+def _chromosomes(trait: Heritability) -> str:
+    names = evidence.few_chromosomes(trait)
+    listed = ", ".join(names) if len(names) < 6 else f"{names[0]} to {names[-1]} ({len(names)} in all)"
+    return f"chromosome{'s' * (len(names) > 1)} {escape(listed)}" if names else ""
 
 
 def _size_needed(trait: Heritability) -> str:

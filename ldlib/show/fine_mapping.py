@@ -190,7 +190,9 @@ def edge_cautions(locus: LocusFit, traits: Iterable[Locus]) -> list[Finding]:
 
 
 def build_finding(reference: Variants) -> Finding:
-    return Finding("Genome build", f"Every region and position here is in the build of {escape(reference.source)}.")
+    return Finding(
+        "Genome build", f"Every region and position here is in the build of the reference ({escape(reference.source)})."
+    )
 
 
 def _ld_source(scan: Scan) -> list[Finding]:

@@ -12,7 +12,7 @@ from ldlib.estimate.paired_locus import PairedLocus
 from ldlib.estimate.scan import Scan
 from ldlib.read.datasets import credit
 from ldlib.read.traits import Trait
-from ldlib.show.text import escape, show_table
+from ldlib.show.text import Finding, escape, show_findings, show_table
 from ldlib.tables import Panel, Step, Variants
 
 MOST_ROWS = 40
@@ -61,6 +61,10 @@ def show_configurations(locus: LocusFit, configurations: Configurations) -> None
     names = [" + ".join(locus.frame["variant"].gather(indices)) or "none" for indices in table.pop("indices")]
     table.insert(0, "causal_variants", names)
     show_rows(table, "The most probable configurations of up to three causal variants")
+    support = {k: configurations.pip[found.indices].sum() for k, found in enumerate(locus.credible_sets, 1)}
+    if doubted := [f"set {k} a probability of {p:.2f}" for k, p in support.items() if p < 0.5 and len(support) <= 3]:
+        text = f"This table has a stricter prior than the fit, and gives {' and '.join(doubted)}."
+        show_findings([Finding("The data leave room for doubt", f"{text} Treat that as tentative.", caution=True)])
 
 
 def show_pairs(pair: PairedLocus) -> None:

@@ -73,7 +73,7 @@ def test_six_raw_gwas_of_chromosome_22(eur):
     assert bmi.value == pytest.approx(0.62, abs=0.02)
     assert bmi.p(null=1) < 1e-4
     height = fits.heritabilities["height"]
-    assert evidence.only_chromosome(height) is None
+    assert evidence.few_chromosomes(height) == []
     assert height.genome_covered == pytest.approx(0.014, abs=0.002)
     assert not evidence.ancestry(height).differs
 

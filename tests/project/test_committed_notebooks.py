@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import papermill
 import pytest
 from toys import write_toy
 
@@ -82,3 +83,8 @@ def test_nbval_fails_when_a_number_changes(tmp_path):
     run = subprocess.run([*pytest_here, "--rootdir", ".", "."], cwd=tmp_path, capture_output=True, text=True)
     assert re.findall(r"^FAILED (\S+)", run.stdout, re.MULTILINE) == ["changed.ipynb::Cell"], run.stdout
     assert "1 failed, 3 passed" in run.stdout
+
+
+def test_plain_papermill_sees_every_parameter():
+    for path in ROOT.glob("notebooks/*/*.ipynb"):
+        assert list(papermill.inspect_notebook(str(path))) == list(parameters_of(path)), path.name

@@ -18,17 +18,19 @@ A, B = make_traits(SCORES, h2=0.3, intercept=0)
 RNG = np.random.default_rng(3)
 NULL = make_gwas(SCORES, RNG.standard_normal(len(SCORES)), name="null")
 Z = pl.col("z")
+ALWAYS = ("Some chromosomes", "Few variants")  # true of these small scores
 
 
 def found(first=A, second=B, *, expected=None, **options):
     fits = ldlib.genetic_correlations({"A": first, "B": second}, SCORES, **options)
-    return {it.topic: it.text for it in findings(fits, expected) if it.caution and it.topic != "Few variants"}
+    return {it.topic: it.text for it in findings(fits, expected) if it.caution and it.topic not in ALWAYS}
 
 
 def test_clean_traits_raise_no_caution_but_their_few_variants():
     assert found() == {}
     fits = ldlib.genetic_correlations({"A": A, "B": B}, SCORES)
-    assert [it.topic for it in findings(fits)] == ["Few variants", "No sign of shared samples"]
+    assert [it.topic for it in findings(fits)] == ["Some chromosomes", "Few variants", "No bias from shared samples"]
+    assert "from chromosomes 1, 2 is" in answer(fits)
     assert f"is {fits.pairs['A', 'B'].rg:.3f}" in answer(fits)
 
 
