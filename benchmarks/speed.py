@@ -3,7 +3,7 @@
     python benchmarks/speed.py FOLDER [--peers PEERS] [--only WORD ...]
 
 Inputs are written to FOLDER once. PEERS holds the environments `ldsc`, `pyldsc` and `r`; docs/speed.md shows how to
-make them. ldlib's time is the median of three runs unless it is long, and a peer's is from one. Work on arrays in
+make them. Beside a peer, ldlib's time is the median of five runs; any other time is from one. Work on arrays in
 memory is timed inside its process, on both sides.
 """
 
@@ -172,14 +172,14 @@ def main():
     for case in (case for case in CASES if any(word in case.name for word in options.only)):
         folder = prepared(case.inputs, options.folder.absolute())
         runs = [measure(case.ours, folder)]
-        runs += [measure(case.ours, folder) for _ in range(2 * (runs[0][0] < 6))]
+        peer = [[options.peers.absolute() / tool, *rest] for tool, *rest in case.peer] if options.peers else []
+        theirs = [measure(arguments, folder) for arguments in peer]
+        runs += [measure(case.ours, folder) for _ in range(4 if peer else 0)]
         seconds, memory = sorted(runs)[len(runs) // 2][0], max(run[1] for run in runs)
         row = f"| {case.name} | {seconds:.3g} | {memory:.2f} |"
-        if case.peer and options.peers:
-            times, sizes = zip(
-                *(measure([options.peers.absolute() / tool, *rest], folder) for tool, *rest in case.peer), strict=True
-            )
-            row += f" {sum(times):.3g} | {max(sizes):.2f} | {sum(times) / seconds:.0f}x |"
+        if theirs:
+            times, sizes = zip(*theirs, strict=True)
+            row += f" {sum(times):.3g} | {max(sizes):.2f} | {sum(times) / seconds:.1f}x |"
         print(row, flush=True)
 
 

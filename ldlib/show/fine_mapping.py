@@ -241,7 +241,8 @@ def methods(scan: Scan, *, effects: int, coverage: float, purity: float) -> str:
     outside = (
         f"{_people(scan):,.0f} people ({escape(scan.fitter.reference.source)}). Its sampling error was allowed for "
         "through an effective panel size, estimated from the residuals and, where given, from allele frequencies. "
-        "Variants whose z contradicted the LD were set aside."
+        "With genotypes and usable frequencies, the panel's people were first reweighted to match the GWAS's "
+        "frequencies. Variants whose z contradicted the LD were set aside."
     )
     inside = "the GWAS's own sample."
     return (
