@@ -24,7 +24,8 @@ PAIRS = """
 traits = {f"trait{k}": ldlib.read_sumstats(f"trait{k}.sumstats.gz") for k in range(10)}
 print([pair.rg for pair in ldlib.genetic_correlations(traits, ldlib.read_ld_scores("scores")).pairs.values()])"""
 PLACED_PAIRS = """
-scores, files = ldlib.read_ld_scores("scores"), [f"trait{k}.sumstats.gz" for k in range(100)]
+import glob
+scores, files = ldlib.read_ld_scores("scores"), sorted(glob.glob("trait*.gz"))
 placed = ldlib.Executor().map(lambda path, _: ldlib.place(ldlib.read_sumstats(path), scores), files)
 print([pair.rg for pair in ldlib.genetic_correlations(dict(zip(files, placed)), scores).pairs.values()])"""
 MUNGE = """ldlib.write_sumstats(ldlib.quality_control(ldlib.read_sumstats("raw.tsv.gz")), "ours.sumstats.gz")"""
@@ -103,7 +104,8 @@ ANALYSES = {
 }
 CASES = [
     Case("peer: one pair", TEN, library(PAIR), ldsc(2)),
-    Case("peer: 45 pairs", TEN, library(PAIRS), ldsc(10)),
+    Case("peer: 45 pairs", TEN, library(PLACED_PAIRS), ldsc(10)),
+    Case("scale: 45 pairs, all tables held", TEN, library(PAIRS)),
     Case("peer: raw GWAS", "raw_gwas(8_000_000)", library(MUNGE), pyldsc("munge --sumstats raw.tsv.gz")),
     Case("peer: LD scores", PANEL, library(SCORES), pyldsc("l2 --bfile panel --ld-wind-cm 1")),
     Case("peer: locus from genotypes", "locus(5000)", in_memory(EXACT.format("genotypes(G")), susier("susie_rss")),
@@ -129,7 +131,6 @@ CASES = [
         for name, (inputs, notebook, parameters) in ANALYSES.items()
     ),
     Case("command: 45 pairs", TEN, command("genetic_correlation", traits=files(0, 10), ld_scores="scores")),
-    Case("command: 4,950 pairs", ATLAS, command("genetic_correlation", traits=files(0, 100), ld_scores="scores")),
 ]
 
 

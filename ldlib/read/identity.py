@@ -136,7 +136,9 @@ def duplicates(frame: pl.DataFrame, source: str) -> Mask:
         suspect = suspect | _repeated(frame, pl.col("chrom").to_physical().cast(pl.Int64) * 2**32 + pl.col("pos"))
     if not suspect.any():
         return suspect
-    rows = frame.filter(suspect).with_columns(pl.col(pl.Categorical).cast(pl.String), row=np.flatnonzero(suspect))
+    rows = frame.filter(suspect).with_columns(
+        pl.selectors.by_dtype(pl.Categorical, pl.Enum).cast(pl.String), row=np.flatnonzero(suspect)
+    )
     rows = rows.with_columns(
         **{name: _TEXT for name in ("chrom", "pos", "effect_allele", "other_allele") if name not in rows}
     )

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from threading import Thread
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -64,7 +65,8 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
         raise InputError(f"The .l2.M_5_50 files of {name} count no common variants, so heritability has no meaning.")
     hashes = np.sort(scores.frame["variant"].hash().to_numpy())  # several times quicker than comparing the ids
     if (hashes[1:] == hashes[:-1]).any():
-        return scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
+        scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
+    Thread(target=lambda: scores.id_index).start()  # Ready by the time that a GWAS has been read.
     return scores
 
 

@@ -116,13 +116,14 @@ def read_selected(
         batch = batch.select(name for name in (*list(SUMSTATS_SCHEMA)[:6], *values) if name in batch)
         parts.append(_filter(batch, batch["z"].is_not_null(), "No usable effect or p", removed))
     frame = pl.concat(parts, how="diagonal", rechunk=False)
+    parts.clear()
+    frame = compact(frame)
     if frame.is_empty() and not any(removed[reason] for reason, _ in selections):
         raise InputError(f"{table.source}: none of its {total:,} rows has both an id and a usable effect or p.")
     surplus = pl.Series(duplicates(frame, table.source))
     removed["Duplicate of another row"] = int(surplus.sum())
 
-    rows = compact(frame).lazy()
-    rows = without(rows, surplus) if surplus.any() else rows
+    rows = without(frame.lazy(), surplus) if surplus.any() else frame.lazy()
     rows = rows.with_columns(
         **{name: pl.lit(n if name == "n" else None) for name in SUMSTATS_SCHEMA if name not in frame}
     )

@@ -120,5 +120,6 @@ def test_jupyterlab_opens_the_start_page_runs_it_and_follows_a_link(lab, page):
     page.locator(".lm-DockPanel-tabBar").get_by_text("00_start_here.ipynb").click()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_text("Run All Cells", exact=True).click()
-    expect(shown.locator(".jp-OutputArea-output")).to_contain_text("credible set holds the causal variant", **wait)
+    answer = shown.locator(".jp-OutputArea-output", has_text="credible set holds the causal variant")
+    expect(answer).to_be_visible(**wait)
     assert shown.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror").count() == 0
