@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from threading import Thread
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 import numpy as np
 import polars as pl

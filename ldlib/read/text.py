@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
@@ -29,6 +30,7 @@ _DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, BadZipFile, lzma.LZM
 _BGZIP_END = b"\x1b\x00\x03" + bytes(9)
 
 
+@lru_cache(4096)
 def simple(name: str) -> str:
     """What column names are compared by: `P-value`, `p.value` and `PValue` are the same."""
     return re.sub(r"[\W_]", "", name.lower())
@@ -126,28 +128,32 @@ class TextTable:
     def __init__(self, path: Path, known: Collection[str]) -> None:
         self.source, self._blocks = path.name, blocks(path)
         first = next(self._blocks)
-        lines = list(islice(re.finditer(rb"(?m)^(?!##)[ \t,;]*[^\s,;].*\n?", first), 200))
-        texts = [line[0].decode(errors="replace").rstrip("\n") for line in lines]
+        unread = re.finditer(rb"(?m)^(?!##)[ \t,;]*[^\s,;].*\n?", first)
+
+        def decoded(line: re.Match[bytes]) -> str:
+            return line[0].decode(errors="replace").rstrip("\n")
 
         def recognised(line: str, separator: str) -> int:
             return len({simple(name) for name in line.split(separator.strip(" ") or None, 200)[:200]} & set(known))
 
-        scores: list[int] = []
-        for text in texts:
+        lines, scores = list[re.Match[bytes]](), list[int]()
+        for line in islice(unread, 200):
+            lines.append(line)
+            text = decoded(line)
             scores.append(max(recognised(text, mark) for mark in "\t,;| " if mark == " " or mark in text))
             if max(scores) > 2 and scores[-3:] == [0, 0, 0] and re.search(r"\d[.,]\d", text):
                 break  # well into the rows
         if not scores:
             raise InputError(f"{self.source} holds no table. Download or export it again.")
         at = scores.index(max(scores)) if max(scores) > 1 else 0
-        self._header, below = texts[at], texts[at + 1 : at + 9]
+        self._header, *below = map(decoded, islice(chain(lines, unread), at, at + 9))
 
         def suits(separator: str) -> tuple[bool, int]:
             width, rows = len(_trim(_split(self._header, separator))), [_split(text, separator) for text in below]
             fits = width > 1 and any(len(_trim(row)) - 1 <= width <= len(row) for row in rows)
             return fits, recognised(self._header, separator)
 
-        self._separator = max("\t,;| ", key=suits)
+        self._separator = max((mark for mark in "\t,;| " if mark in "\t " or mark in self._header), key=suits)
         self.names = _trim(_split(self._header, self._separator))
         if len(self.names) > MAX_COLUMNS:
             raise InputError(f"{self.source} has more than the limit of {MAX_COLUMNS:,} columns. Cut it down.")
