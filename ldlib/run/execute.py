@@ -89,6 +89,10 @@ def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads:
     with _kernel(folder, {"OMP_NUM_THREADS": str(threads)} if threads else {}) as kernel:
         import nbformat  # These load while the kernel starts.
         import papermill
+        from papermill.clientwrap import PapermillNotebookClient
+
+        # The client would play a widget's browser half, and its replies can leave the kernel waiting for ever.
+        PapermillNotebookClient.on_comm_open_jupyter_widget = lambda *_: None
 
         notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
         threading.Thread(target=import_module, args=["ldlib.run.page"]).start()  # And this while the cells run.
