@@ -28,7 +28,7 @@ MOST_THREADS = 16  # each holds a task's memory
 class Executor:
     """Where tasks run.
 
-    scheduler: a Dask scheduler's address, cluster or client. Without one, tasks run in threads here.
+    scheduler: a Dask scheduler's address, cluster or client. Without one, tasks run on this machine.
     progress: show a progress bar.
     resume: keep finished tasks until all are done, in the user's cache (True) or in the given folder.
     """
