@@ -12,7 +12,7 @@ import numpy as np
 
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.jackknife import block_edges
-from ldlib.estimate.regression import Blocks, Line, Products, Squares
+from ldlib.estimate.regression import Blocks, Line, Products
 
 LENGTH = 6_500_000  # base pairs, at 1.2 cM per Mb
 MORGANS = 1.2e-8 * LENGTH
@@ -127,8 +127,8 @@ def correlated(correlation: float, shape: tuple[int, int], rng: np.random.Genera
 def regression(z: np.ndarray, scores: np.ndarray) -> tuple[Line, Line, Line]:
     """ldlib's LD score regressions of z1^2, z2^2 and z1 z2, for z of shape variants x 2."""
     edges = block_edges(len(scores), min(200, len(scores) // 1_000))
-    blocks = Blocks(np.arange(len(scores)), edges, scores, 1 / np.maximum(scores, 1), 4 * len(scores))
-    n = blocks.gather(np.full(len(scores), len(scores) / 2))  # N only scales h2; this keeps it well below 1
-    first, second = (Squares(blocks, blocks.gather(column), n) for column in z.T)
-    own = first.fit(None), second.fit(None)
-    return *own, Products(first, second).fit(*own, None)
+    blocks = Blocks(np.arange(len(scores)), edges, scores, 4 * len(scores), None)
+    n = np.full(len(scores), len(scores) / 2)  # N only scales h2; this keeps it well below 1
+    products = Products(blocks, [blocks.gather(column) for column in z.T], [blocks.gather(n), blocks.gather(n)])
+    own = products.first.fit(None), products.second.fit(None)
+    return *own, products.fit(*own, None)

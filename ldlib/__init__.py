@@ -43,6 +43,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ldlib' has no attribute {name!r}")
+    import_module("numpy")  # first, since its threads spin for a while and would slow the reading that comes next
     return getattr(import_module(f"ldlib.{_HOMES[name]}"), name)
 
 

@@ -54,9 +54,11 @@ def chromosome_key(name: pl.Expr) -> pl.Expr:
     return name.cast(pl.String).replace(_NUMBERED)
 
 
-def single_byte(text: pl.Expr) -> pl.Expr:
+def single_byte(text: pl.Series) -> pl.Series:
     """The code of each text that is one byte long, and null for the others."""
-    return text.cast(pl.String).cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
+    if isinstance(text.dtype, pl.Categorical):
+        return single_byte(text.dtype.categories.to_series()).gather(text.to_physical())
+    return text.cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
 
 
 def without(rows: pl.LazyFrame, dropped: pl.Series) -> pl.LazyFrame:
@@ -116,7 +118,7 @@ class Variants(Displayed):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return self.frame.to_pandas()
+        return self.frame.cast({pl.selectors.categorical(): pl.String}).to_pandas()
 
     @cached_property
     def id_index(self) -> IdIndex:
@@ -133,7 +135,7 @@ class Variants(Displayed):
 
 
 class _Deferred:
-    """A frame that may be given as a query, and is then built on first use."""
+    """A frame that may be given as a query, and is then built on first use, with every column in its usual type."""
 
     def __set__(self, gwas: Sumstats, rows: pl.DataFrame | pl.LazyFrame) -> None:
         vars(gwas)["_rows"] = rows
@@ -142,7 +144,12 @@ class _Deferred:
         if gwas is None:
             raise AttributeError  # tells dataclass that the field has no default
         if isinstance(rows := vars(gwas)["_rows"], pl.LazyFrame):
-            rows = vars(gwas)["_rows"] = rows.collect()
+            held = rows.collect_schema()
+            usual = [
+                (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
+                for name, dtype in SUMSTATS_SCHEMA.items()
+            ]
+            rows = vars(gwas)["_rows"] = rows.select(*usual, pl.exclude(*SUMSTATS_SCHEMA)).collect()
         return cast("pl.DataFrame", rows)
 
 
@@ -162,8 +169,25 @@ class Sumstats(Variants):
 
     @property
     def rows(self) -> pl.LazyFrame:
-        """The frame as a query, so that a large GWAS can be filtered and written without a second copy."""
+        """The frame as a query, so that a large GWAS can be filtered and written without a second copy.
+
+        It may lack the columns that the file lacks, and hold text as categories and N in single precision.
+        """
         return cast("pl.LazyFrame", vars(self)["_rows"].lazy())
+
+    def stored(self, name: str) -> pl.Expr:
+        """A column of `rows`, or nulls if there is none."""
+        return pl.col(name) if name in self.rows.collect_schema() else pl.lit(None, SUMSTATS_SCHEMA[name]).alias(name)
+
+    def column(self, name: str) -> pl.Series | None:
+        """A column of `rows`, unless it has no value."""
+        if name not in self.rows.collect_schema():
+            return None
+        values = self.rows.select(name).collect().to_series()
+        return values if values.count() else None
+
+    def __len__(self) -> int:
+        return int(self.rows.select(pl.len()).collect().item())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -177,7 +201,8 @@ class LDScores(Variants):
 
     @cached_property
     def chromosomes(self) -> list[str]:
-        return self.frame["chrom"].unique(maintain_order=True).to_list()
+        names = self.frame["chrom"]
+        return names.filter(names.ne_missing(names.shift())).unique(maintain_order=True).to_list()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

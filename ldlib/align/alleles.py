@@ -39,21 +39,31 @@ class Alleles:
     other: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame | pl.LazyFrame) -> Self:
-        alleles = pl.col("effect_allele", "other_allele")
-        effect, other = (
-            rows.lazy().select(single_byte(alleles).fill_null(alleles.is_not_null().cast(pl.UInt8))).collect()
-        )
-        return cls(_CODES[effect.to_numpy()], _CODES[other.to_numpy()])
+    def of(cls, rows: pl.DataFrame | Sumstats) -> Self:
+        def codes(alleles: pl.Series | None) -> NDArray[np.uint8]:
+            if alleles is None:
+                return np.full(len(rows), ABSENT, np.uint8)
+            letters = single_byte(alleles)
+            if letters.has_nulls():
+                letters = letters.zip_with(letters.is_not_null(), alleles.is_not_null().cast(pl.UInt8))
+            return _translate(letters.to_numpy(), _CODES)
+
+        column = rows.column if isinstance(rows, Sumstats) else rows.get_column
+        return cls(codes(column("effect_allele")), codes(column("other_allele")))
 
     @property
     def kind(self) -> NDArray[np.uint8]:
         """0 for anything but a substitution."""
-        return _KINDS.ravel()[self.effect * np.uint8(6) + self.other]
+        return _translate(self.effect * np.uint8(6) + self.other, _KINDS)
 
     def is_standard(self, ambiguous: Mask | bool = False) -> Mask:
         """Whether the effect allele is the standard one."""
         return np.asarray((self.effect == A) | (self.effect == T - ambiguous * np.uint8(T - C)))
+
+
+def _translate(codes: NDArray[np.uint8], table: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """`table.ravel()[codes]`, without first widening each code to eight bytes."""
+    return np.frombuffer(codes.tobytes().translate(table.tobytes().ljust(256)), np.uint8)
 
 
 def require_signs(gwas: Sumstats) -> None:

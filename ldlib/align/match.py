@@ -25,10 +25,11 @@ def match_variants(
     gwas: Sumstats, reference: Variants, *, catalogue: Callable[[str], pl.DataFrame] | None = None
 ) -> Matches:
     """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
-    own, partner = gwas.rows.select("variant", "chrom", "pos").collect(), reference.frame
+    own, partner = gwas.rows.select(pl.col("^(variant|chrom|pos)$")).collect(), reference.frame
     pairs = _by_id(own["variant"], reference)
     same_build, notes = None, []
-    if own["pos"].count() and partner["pos"].count():
+    if "pos" in own and own["pos"].count() and partner["pos"].count():
+        own = own if "chrom" in own else own.with_columns(gwas.stored("chrom"))
         # An id such as 1:12345 is only a position, so it says nothing about the build.
         named = pairs.filter(~own["variant"].gather(pairs["own"]).str.contains(_POSITION_AS_ID))
         agree = (own["pos"].gather(named["own"]) == partner["pos"].gather(named["partner"])).drop_nulls()
@@ -46,7 +47,7 @@ def match_variants(
         else:
             pairs = named
             if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
-                if found := _through_catalogue(own, Alleles.of(gwas.rows), reference, catalogue):
+                if found := _through_catalogue(own, Alleles.of(gwas), reference, catalogue):
                     pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
                     notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
             elif len(agree):
@@ -60,8 +61,7 @@ def match_variants(
 
 
 def _by_id(ids: pl.Series, reference: Variants) -> pl.DataFrame:
-    own, partner = reference.id_index.find(ids)
-    return pl.DataFrame({"own": own, "partner": partner}).with_columns(by_id=True)
+    return reference.id_index.find(ids).with_columns(by_id=True)
 
 
 def _join(own: pl.DataFrame, partner: pl.DataFrame) -> pl.DataFrame:
@@ -102,5 +102,6 @@ def _through_catalogue(
 
 
 def _examples(frame: pl.DataFrame) -> str:
-    rows = frame.select("variant", "chrom", "pos").head(3).rows()
-    return ", ".join(f"{name} at {chrom}:{pos}" if pos else name for name, chrom, pos in rows) or "no rows"
+    rows = frame.head(3).to_dicts()
+    places = (f" at {row.get('chrom')}:{row['pos']}" if row.get("pos") else "" for row in rows)
+    return ", ".join(row["variant"] + place for row, place in zip(rows, places, strict=True)) or "no rows"

@@ -30,13 +30,13 @@ def quality_control(
     info, maf, n_share = (usual if own is None else own for own, usual in zip(given, THRESHOLDS[purpose], strict=True))
     if not (0 <= info <= 1 and 0 <= maf < 0.5 and 0 <= n_share <= 1):
         raise InputError("`min_info` and `min_n_share` lie between 0 and 1, and `min_maf` between 0 and 0.5.")
-    frequency = pl.col("maf" if "maf" in gwas.rows.collect_schema() else "frequency")
+    frequency = gwas.stored("maf" if "maf" in gwas.rows.collect_schema() else "frequency")
     faults = {
-        f"INFO below {info:g}": pl.col("info") < info,
+        f"INFO below {info:g}": gwas.stored("info") < info,
         f"MAF of {maf:g} or less": (frequency <= maf) | (frequency >= 1 - maf),
     }
     if purpose == "regression":
-        first, second = pl.col("effect_allele"), pl.col("other_allele")
+        first, second = (gwas.stored(name).cast(pl.String) for name in ("effect_allele", "other_allele"))
         faults["Not a single-base change"] = pl.any_horizontal(
             (allele.str.len_bytes() > 1) | (allele == "D") | (allele == "I") | (allele == "-")
             for allele in (first, second)
@@ -44,12 +44,11 @@ def quality_control(
         faults["Strand-ambiguous (A/T or C/G)"] = pl.any_horizontal(
             (first == one) & (second == other) for one, other in ("AT", "TA", "CG", "GC")
         )
-    found = gwas.rows.select(**{reason: fault.fill_null(False) for reason, fault in faults.items()}).collect()
+    found = gwas.rows.with_columns(**faults).select(pl.col(*faults).fill_null(False)).collect()
 
-    effective = gwas.rows.select(pl.col("n_effective").count()).collect().item()
-    n = gwas.rows.select("n_effective" if effective else "n").collect().to_series()
-    usual = n.filter(~found.select(pl.any_horizontal(pl.all())).to_series()).quantile(0.9, "linear")
-    if usual is not None:
+    n = next((n.cast(pl.Float64) for n in map(gwas.column, ("n_effective", "n")) if n is not None), None)
+    sound = ~found.select(pl.any_horizontal(pl.all())).to_series()
+    if n is not None and (usual := n.filter(sound).quantile(0.9, "linear")) is not None:
         reason = f"N missing or below {n_share * usual:,.0f} ({n_share:.0%} of its 90th percentile)"
         found = found.with_columns((n < n_share * usual).fill_null(True).alias(reason))
 

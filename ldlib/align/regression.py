@@ -40,25 +40,28 @@ class AlignedTrait:
 def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
     """Lay a GWAS along the LD scores. This is all that a regression keeps of it."""
     matches = match_variants(gwas, scores, catalogue=scores.catalogue)
-    ids, alleles = gwas.rows.select("variant").collect().to_series(), Alleles.of(gwas.rows)
+    ids, alleles = gwas.rows.select("variant").collect().to_series(), Alleles.of(gwas)
     kind, has_alleles = alleles.kind, bool((alleles.effect != ABSENT).any())
     own, partner, scored = _one_to_one(matches.pairs, ids, len(scores), kind > 0)
-    source_row = np.full(len(scores), len(ids))  # One past the end, where `laid` puts the missing value.
-    source_row[partner] = own
-    precision = pl.Float32 if len(own) >= SINGLE_PRECISION_FROM else pl.Float64
+    target = np.full(len(ids), len(scores))  # Rows without a score go one past the end.
+    target[own] = partner
+    precision = np.float32 if len(own) >= SINGLE_PRECISION_FROM else np.float64
 
-    def laid(values: NDArray[Any], missing: float) -> NDArray[Any]:
-        return np.append(values, values.dtype.type(missing)).take(source_row)
+    def laid(missing: np.generic, *parts: NDArray[Any]) -> NDArray[Any]:
+        along, ends = np.full(len(scores) + 1, missing), np.cumsum([len(part) for part in parts])
+        for rows, part in zip(np.split(target, ends[:-1]), parts, strict=True):
+            along[rows] = part.astype(along.dtype, copy=False)
+        return along[:-1]
 
     def column(name: str) -> Floats | None:
-        values = gwas.rows.select(pl.col(name).cast(precision)).collect().to_series()
-        return laid(values.to_numpy(), np.nan) if values.count() else None
+        values = gwas.column(name)
+        return None if values is None else laid(precision("nan"), *(part.to_numpy() for part in values.get_chunks()))
 
     minor = "maf" in gwas.rows.collect_schema()
     z, frequency = column("z"), column("maf" if minor else "frequency")
     assert z is not None
     if has_alleles:
-        sign = laid(alleles.is_standard() * np.int8(2) - np.int8(1), 1)
+        sign = laid(np.int8(1), alleles.is_standard() * np.int8(2) - np.int8(1))
         z *= sign
         frequency = None if frequency is None else 0.5 + (frequency - 0.5) * sign
     return AlignedTrait(
@@ -69,8 +72,8 @@ def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
         case_fraction=gwas.case_fraction,
         frequency=frequency,
         minor_frequency=minor,
-        kind=laid(kind & UNAMBIGUOUS, 0) if has_alleles else None,
-        lone_allele=laid(alleles.effect, ABSENT) if has_alleles and (alleles.other == ABSENT).all() else None,
+        kind=laid(np.uint8(0), kind & UNAMBIGUOUS) if has_alleles else None,
+        lone_allele=laid(np.uint8(ABSENT), alleles.effect) if has_alleles and (alleles.other == ABSENT).all() else None,
         unsigned=_unsigned(gwas, has_alleles),
         steps=(
             *gwas.steps,
@@ -88,7 +91,7 @@ def _one_to_one(
     by_position = not pairs["by_id"].all()
     if by_position:  # LD scores have no alleles to confirm a position, so an rsID is not overruled.
         pairs = pairs.filter(pl.col("by_id") | ~ids.gather(pairs["own"]).str.starts_with("rs"))
-    scored = _distinct(pairs["own"], len(ids))
+    scored = _distinct(pairs["own"], len(ids)) if by_position else len(pairs)  # The scores' ids are unique.
     if _distinct(pairs["partner"], scores) < len(pairs):  # Of rivals, an id wins, then a substitution.
         merit = 2 * pairs["by_id"].cast(pl.Int8) + pl.Series(is_substitution).gather(pairs["own"]).cast(pl.Int8)
         pairs = pairs.with_columns(merit=merit).filter(pl.col("merit") == pl.col("merit").max().over("partner"))

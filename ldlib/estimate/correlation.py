@@ -220,8 +220,9 @@ def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: In
     check_intercept(fixed[1])
     rows, steps = design.select(*studies)
     blocks = design.lay_out(rows)
-    one, two = (study.squares(blocks) for study in studies)
-    sign, products = one.sign_if_identical(two), Products(one, two)
+    z, n = [blocks.gather(study.trait.z) for study in studies], [blocks.gather(study.n) for study in studies]
+    products = Products(blocks, z, n)
+    one, two, sign = products.first, products.second, products.sign_if_identical()
 
     def fit(intercepts: Intercepts, free: Correlation | None) -> Correlation:
         lines = one.fit(intercepts[0]), two.fit(intercepts[1])

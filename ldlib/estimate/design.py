@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
-import polars as pl
 
 from ldlib.align.regression import AlignedTrait, place, shared_rows
 from ldlib.errors import InputError
@@ -73,14 +72,13 @@ class Design:
             raise InputError(f"blocks is {blocks}, but a jackknife needs a whole number from 2 up. Leave it unset.")
         self.source, self.m, self.blocks, self.chi2_max = scores.source, scores.m, blocks, chi2_max
         self.filters = _outside(scores, [exclude] if isinstance(exclude, str | Region) else exclude, keep_mhc)
-        ld_score = weight_score = scores.frame["ld_score"].to_numpy()
+        self.ld_score, self.weight_score = scores.frame["ld_score"].to_numpy(), None
         if weights is not None:
-            joined = scores.frame.select("variant").join(weights.frame, on="variant", how="left", maintain_order="left")
-            weight_score = joined["ld_score"].to_numpy()
-            self.filters.append((f"no regression weight in {weights.source}", ~np.isnan(weight_score)))
-        self.ld_score, self.weight = ld_score, 1 / np.maximum(weight_score, 1)
+            rows = weights.id_index.locate(scores.frame["variant"])
+            self.weight_score = weights.frame["ld_score"].to_numpy()[rows]
+            self.filters.append((f"no regression weight in {weights.source}", rows >= 0))
         # A block must far outlast LD. Among HapMap3 variants that is 1,000; denser scores or longer LD need more.
-        self.block_size = max(1000, 40 * float(ld_score.mean()) * min(1, len(scores) / scores.m))
+        self.block_size = max(1000, 40 * float(self.ld_score.mean()) * min(1, len(scores) / scores.m))
 
     def select(self, *studies: Study) -> tuple[Indices, tuple[Step, ...]]:
         """The rows of the LD scores that a regression of one trait or two uses, and what removed the others."""
@@ -107,7 +105,8 @@ class Design:
         return block_edges(variants, int(self.blocks or np.clip(variants // self.block_size, 5, GENOME_BLOCKS)))
 
     def lay_out(self, rows: Indices, edges: Indices | None = None) -> Blocks:
-        return Blocks(rows, self.edges(len(rows)) if edges is None else edges, self.ld_score, self.weight, self.m)
+        edges = self.edges(len(rows)) if edges is None else edges
+        return Blocks(rows, edges, self.ld_score, self.m, self.weight_score)
 
 
 @dataclass(frozen=True)
@@ -124,12 +123,15 @@ class Sample:
 
 def _outside(scores: LDScores, exclude: Sequence[str | Region], keep_mhc: bool) -> list[tuple[str, Mask]]:
     def outside(region: Region) -> Mask:
-        return np.asarray(scores.frame.select(~region.holds()).to_series())
+        inside = scores.frame["pos"].is_between(region.start, region.end).arg_true()
+        kept = np.ones(len(scores), bool)
+        kept[inside.filter(scores.frame["chrom", "pos"][inside].select(region.holds()).to_series())] = False
+        return kept
 
     filters = [(f"in the excluded region {region}", outside(region)) for region in map(Region.parse, exclude)]
+    if keep_mhc or (kept := outside(MHC)).all():
+        return filters
     # A chromosome numbered above PLINK's 26 shows another species. Losing 9 Mb of one that hides is harmless.
-    if not keep_mhc and not (kept := outside(MHC)).all():
-        highest = scores.frame.select(pl.col("chrom").unique().cast(pl.Int64, strict=False).max()).item()
-        if highest <= 26:
-            filters.append((f"in the human MHC ({MHC})", kept))
+    if max(int(chrom) for chrom in scores.chromosomes if chrom.isdecimal()) <= 26:
+        filters.append((f"in the human MHC ({MHC})", kept))
     return filters

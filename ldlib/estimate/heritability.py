@@ -166,7 +166,8 @@ def fit_heritability(
             raise InputError(f"two_step={two_step} leaves too little of {name}. It is a chi-square, usually 30.")
         edges = np.array([0, *weak[design.edges(len(weak))[1:-1]], len(rows)])
         squares = study.squares(design.lay_out(rows, edges))
-        line = squares.fit_two_step(study.squares(design.lay_out(rows[weak])))
+        fewer, mean_n = design.lay_out(rows[weak]), float(study.n[rows].mean(dtype=float))
+        line = squares.fit_two_step(study.squares(fewer), fewer.gather(study.n), mean_n)
     result = Heritability(
         name=name, line=line, mean_chi2=squares.mean_chi2, variants=len(rows), steps=steps, sample=sample
     )

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
+from ldlib.ids import repeated
 from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
@@ -38,7 +39,7 @@ class Packer:
         self._clean, self._seen, self._untidy = clean, len(ascii_uppercase), False
 
     def __call__(self, column: pl.Series) -> pl.Series:
-        letters = pl.select(single_byte(pl.lit(column)) - ord("A")).to_series()
+        letters = single_byte(column) - ord("A")
         if not letters.has_nulls() and (letters < len(self._letters)).all():  # several times quicker than a cast
             return self._letters.gather(letters).alias(column.name)
         packed = column.cast(self._letters.dtype)
@@ -51,17 +52,6 @@ class Packer:
         return packed
 
 
-def compact(frame: pl.DataFrame) -> pl.DataFrame:
-    """Smaller types for the alleles and N wherever nothing is lost, so that many GWAS fit in memory."""
-    for name in {"effect_allele", "other_allele"} & set(frame.columns):
-        if frame[name].dtype == pl.Categorical and ((codes := frame[name].to_physical()) < len(ascii_uppercase)).all():
-            letters = pl.Series(name, list(ascii_uppercase), pl.Enum(list(ascii_uppercase)))
-            frame = frame.with_columns(letters.gather(codes))
-    if "n" in frame and ((single := frame["n"].cast(pl.Float32)) == frame["n"]).all():
-        frame = frame.with_columns(single)
-    return frame
-
-
 def packers() -> dict[str, Packer]:
     alleles = ("effect_allele", "other_allele", "spare_allele", "minor_allele")
     return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele))
@@ -72,9 +62,10 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
     ids = [role for role in ("variant", "second_id") if role in layout]
     if "pos" in layout:
         batch = batch.with_columns(pos=pl.when(pl.col("pos") >= 1).then("pos").cast(pl.Int64, strict=False))
+    starts_rs = {role: batch[role].str.starts_with("rs") for role in ids}
     neale, lone = layout.format.name == "Neale lab", "effect_allele" in layout and "other_allele" not in layout
     wanting = neale or lone or "pos" not in layout or "chrom" not in layout
-    if wanting and (coded := [role for role in ids if not batch[role].str.starts_with("rs").all()]):
+    if wanting and (coded := [role for role in ids if not starts_rs[role].all()]):
         text = pl.coalesce(pl.when(pl.col(role).str.contains(_SITE)).then(role) for role in coded)
         parts = text.str.to_uppercase().str.replace_many(["_", "-", "/"], [":"] * 3).str.split_exact(":", 3)
         site = batch.select(parts.struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest())
@@ -96,7 +87,7 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
         batch = batch.with_columns(other_allele=pl.when(same).then("spare_allele").otherwise("other_allele"))
 
     variant = batch["variant"] if "variant" in layout else pl.Series("variant", [None] * batch.height, pl.String)
-    is_rsid, together = variant.str.starts_with("rs").fill_null(False), variant.str.join().item()
+    is_rsid, together = starts_rs.get("variant", variant.is_not_null()).fill_null(False), variant.str.join().item()
     if marks := [mark for mark in ",;:" if mark in together]:
         is_rsid &= ~variant.str.contains_any(marks).fill_null(True)
     odd = (~is_rsid).arg_true()
@@ -120,25 +111,14 @@ def _frequency_owner(layout: Layout) -> str | None:
     return next((role for role in ("other_allele", "spare_allele") if marks.get(role) == marks["frequency"]), None)
 
 
-def _repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
-    """Rows whose integer key is not theirs alone. Sorting is many times quicker than a hash table here."""
-    keys = frame.select(key).to_series()
-    ordered = keys.drop_nulls().to_numpy(writable=True)
-    ordered.sort()
-    twice = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
-    return keys.is_in(twice.implode()).fill_null(False).to_numpy() if len(twice) else np.zeros(len(keys), bool)
-
-
 def duplicates(frame: pl.DataFrame, source: str) -> Mask:
     """The rows to drop. Of a variant's rows, the one with most people stays, then best INFO, then smallest |z|."""
-    suspect = _repeated(frame, pl.col("variant").hash())
+    suspect = repeated(frame["variant"].hash())
     if "pos" in frame and "chrom" in frame:
-        suspect = suspect | _repeated(frame, pl.col("chrom").to_physical().cast(pl.Int64) * 2**32 + pl.col("pos"))
+        suspect = suspect | repeated(frame["chrom"].to_physical().cast(pl.Int64) * 2**32 + frame["pos"])
     if not suspect.any():
         return suspect
-    rows = frame.filter(suspect).with_columns(
-        pl.selectors.by_dtype(pl.Categorical, pl.Enum).cast(pl.String), row=np.flatnonzero(suspect)
-    )
+    rows = frame.filter(suspect).with_columns(pl.selectors.categorical().cast(pl.String), row=np.flatnonzero(suspect))
     rows = rows.with_columns(
         **{name: _TEXT for name in ("chrom", "pos", "effect_allele", "other_allele") if name not in rows}
     )

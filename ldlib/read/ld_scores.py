@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-import numpy as np
 import polars as pl
 from isal import igzip
 
 from ldlib.errors import InputError
+from ldlib.ids import repeated
 from ldlib.read.datasets import locate, named
 from ldlib.read.filesets import find_prefixes, with_ending
 from ldlib.read.lists import read_fields, read_variants
@@ -39,14 +39,14 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
             f"No LD scores are at {source}. Give the folder or prefix of files that end in .l2.ldscore.gz, "
             "or a named set such as eur."
         )
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with ThreadPoolExecutor(2 * pl.thread_pool_size()) as pool:
         parts = list(pool.map(_read_fileset, prefixes))
     if chromosomes is None:
         _check_chromosomes(parts)
     else:
         wanted = {chromosome_name(chrom) for chrom in chromosomes}
-        parts = [part for part in parts if wanted & set(_chromosomes(part))]
-        if not parts or wanted != {chrom for part in parts for chrom in _chromosomes(part)}:
+        parts = [part for part in parts if wanted & set(part.chromosomes)]
+        if not parts or wanted != {chrom for part in parts for chrom in part.chromosomes}:
             raise InputError(
                 f"No choice of the files of {name} holds just the chromosomes {', '.join(sorted(wanted))}."
             )
@@ -63,8 +63,7 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     )
     if not scores.m > 0:
         raise InputError(f"The .l2.M_5_50 files of {name} count no common variants, so heritability has no meaning.")
-    hashes = np.sort(scores.frame["variant"].hash().to_numpy())  # several times quicker than comparing the ids
-    if (hashes[1:] == hashes[:-1]).any():
+    if repeated(scores.frame["variant"].hash()).any():
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
     Thread(target=lambda: scores.id_index).start()  # Ready by the time that a GWAS has been read.
     return scores
@@ -107,9 +106,9 @@ def _read_scores(file: Path) -> pl.DataFrame:
     frame = frame.with_columns(frame["pos"].cast(pl.Int64, strict=False))
     if frame.is_empty() or any(frame.null_count().row(0)[:4]) or not frame["ld_score"].is_finite().all():
         raise InputError(f"{file.name} has a row without its id, position or score. Copy or compute it again.")
-    if frame["chrom"][0] == chromosome_name(frame["chrom"][0]) and (frame["chrom"] == frame["chrom"][0]).all():
-        return frame
-    return frame.with_columns(clean_chromosome(frame["chrom"]))
+    if (frame["chrom"] == frame["chrom"][0]).all():
+        return frame.with_columns(chrom=pl.lit(chromosome_name(frame["chrom"][0]), pl.Categorical))
+    return frame.with_columns(clean_chromosome(frame["chrom"]).cast(pl.Categorical))
 
 
 def _read_count(file: Path) -> float:
@@ -119,16 +118,11 @@ def _read_count(file: Path) -> float:
     return float(lines[0][0])
 
 
-def _chromosomes(part: LDScores) -> list[str]:
-    chrom = part.frame["chrom"]
-    return [chrom[0]] if (chrom == chrom[0]).all() else chrom.unique(maintain_order=True).to_list()
-
-
 def _check_chromosomes(parts: list[LDScores]) -> None:
     """One file is deliberate. Several must run from chromosome 1 without a gap, and to 22 if they look human."""
     homes: dict[str, LDScores] = {}
     for part in parts:
-        for chrom in _chromosomes(part):
+        for chrom in part.chromosomes:
             if homes.setdefault(chrom, part) is not part:
                 raise InputError(
                     f"{homes[chrom].source} and {part.source} both hold chromosome {chrom}. "
@@ -151,10 +145,9 @@ def _check_chromosomes(parts: list[LDScores]) -> None:
 def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
     """Sorted by chromosome and position, with ties as in the files. Most files are so already."""
     frames = {
-        chrom: part.frame if len(names) == 1 else part.frame.filter(pl.col("chrom") == chrom)
+        chrom: part.frame if len(part.chromosomes) == 1 else part.frame.filter(pl.col("chrom") == chrom)
         for part in parts
-        for names in [_chromosomes(part)]
-        for chrom in names
+        for chrom in part.chromosomes
     }
     ordered = (frames[chrom] for chrom in sorted(frames, key=lambda c: (not c.isdecimal(), c.zfill(12))))
     whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)

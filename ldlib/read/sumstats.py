@@ -12,7 +12,6 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 from isal import igzip
 
@@ -20,12 +19,12 @@ from ldlib.errors import InputError
 from ldlib.ids import IdIndex
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
-from ldlib.read.identity import compact, duplicates, identify, packers
+from ldlib.read.identity import duplicates, identify, packers
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
 from ldlib.read.statistic import Statistic
-from ldlib.read.text import TextTable, ahead, simple
+from ldlib.read.text import TextTable, simple
 from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, Variants, without
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ def among(ids: Iterable[str] | Variants) -> Callable[[pl.DataFrame], pl.Series]:
     if isinstance(ids, str | os.PathLike):
         raise InputError(f"`keep` is a list of variant ids, not one text or a path such as {ids!r}.")
     index = ids.id_index if isinstance(ids, Variants) else IdIndex(pl.Series(map(str, ids), dtype=pl.String))
-    return lambda batch: pl.Series(np.bincount(index.find(batch["variant"])[0], minlength=batch.height) > 0)
+    return lambda batch: pl.Series(index.locate(batch["variant"]) >= 0)
 
 
 def positive(name: str, value: Any) -> float:
@@ -90,7 +89,7 @@ def read_selected(
     table = _open(path, KNOWN | {simple(str(name)) for name in chosen.values()}, study) if path else FrameTable(source)
     layout = find_layout(table.source, table.names, chosen, None if isinstance(table, VcfTable) else study)
     numbers = [role for role in layout.columns if role not in _TEXTS and not role.endswith("_allele")]
-    batches = ahead(table.batches(layout.columns, numbers))
+    batches = table.batches(layout.columns, numbers)
     if (first := next(batches, None)) is None or first.is_empty():
         raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
 
@@ -114,21 +113,19 @@ def read_selected(
             batch = _filter(batch, test(batch), reason, removed)
         batch = batch.with_columns(statistic.z(batch), **values)
         batch = batch.select(name for name in (*list(SUMSTATS_SCHEMA)[:6], *values) if name in batch)
+        if "n" in batch and (single := batch["n"].cast(pl.Float32)).equals(batch["n"]):  # half the memory
+            batch = batch.with_columns(single)
         parts.append(_filter(batch, batch["z"].is_not_null(), "No usable effect or p", removed))
-    frame = pl.concat(parts, how="diagonal", rechunk=False)
+    frame = pl.concat(parts, how="diagonal_relaxed", rechunk=False)
     parts.clear()
-    frame = compact(frame)
     if frame.is_empty() and not any(removed[reason] for reason, _ in selections):
         raise InputError(f"{table.source}: none of its {total:,} rows has both an id and a usable effect or p.")
     surplus = pl.Series(duplicates(frame, table.source))
     removed["Duplicate of another row"] = int(surplus.sum())
 
     rows = without(frame.lazy(), surplus) if surplus.any() else frame.lazy()
-    rows = rows.with_columns(
-        **{name: pl.lit(n if name == "n" else None) for name in SUMSTATS_SCHEMA if name not in frame}
-    )
-    rows = rows.select(*(pl.col(name).cast(dtype) for name, dtype in SUMSTATS_SCHEMA.items()), *{"maf"} & set(values))
-    if metadata.get("coordinate_system") == "0-based":
+    rows = rows if n is None else rows.with_columns(n=pl.lit(n, pl.Float64))
+    if metadata.get("coordinate_system") == "0-based" and "pos" in frame:
         rows = rows.with_columns(pl.col("pos") + 1)
     allele, assumption = _effect_allele(layout)
     reading = {"Format": layout.format.name, "Effect allele": allele, "z": statistic.description}
@@ -228,13 +225,14 @@ def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
     N is the effective N where the GWAS has one, and a further column, N_EFF, then says so.
     """
     path = Path(path).expanduser()
-    has = gwas.rows.select(pl.col("n", "n_effective").count()).collect().row(0, named=True)
-    if not any(has.values()):
+    size = next((name for name in ("n_effective", "n") if gwas.column(name) is not None), None)
+    if size is None:
         raise InputError(f"{gwas.source} has no sample size, which ldsc needs. Read it with `n`.")
-    n = pl.col("n_effective" if has["n_effective"] else "n").round(3)
+    n = pl.col(size).cast(pl.Float64).round(3)
     ids = pl.col("variant").str.replace_all(" ", "_", literal=True)  # ldsc splits at any white space
-    rows = gwas.rows.select(SNP=ids, A1="effect_allele", A2="other_allele", Z=pl.col("z").round(6), N=n)
-    rows = rows.with_columns(N_EFF="N") if has["n_effective"] else rows
+    alleles = {"A1": gwas.stored("effect_allele"), "A2": gwas.stored("other_allele")}
+    rows = gwas.rows.select(SNP=ids, **alleles, Z=pl.col("z").round(6), N=n)
+    rows = rows.with_columns(N_EFF="N") if size == "n_effective" else rows
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:

@@ -5,7 +5,8 @@ import csv
 import lzma
 import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import lru_cache
@@ -23,6 +24,7 @@ from ldlib.errors import InputError
 
 T = TypeVar("T")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
+AHEAD = 2  # blocks
 MAX_COLUMNS = 10_000
 MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "#DIV/0!", "#NUM!", "#VALUE!"]
 COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
@@ -65,22 +67,20 @@ def _open(path: Path, stack: ExitStack) -> Any:
     return file
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each made in another thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as worker:
-        item = next(items, None)
-        while item is not None:
-            following = worker.submit(next, items, None)
-            yield item
-            item = following.result()
+def _in_advance(function: Callable[[bytes], T], items: Iterator[bytes]) -> Iterator[T]:
+    """`map(function, items)`, with the next few items fetched in one thread and worked on in others."""
+    np.empty(31 << 20, np.uint8)  # Having once freed this much, glibc reuses memory instead of asking for fresh pages.
+    with ThreadPoolExecutor(AHEAD) as workers, ThreadPoolExecutor(1) as fetcher:
+        started = (workers.submit(function, item) for item in items)
+        coming = deque(fetcher.submit(next, started, None) for _ in range(AHEAD))
+        while task := coming.popleft().result():
+            coming.append(fetcher.submit(next, started, None))
+            yield task.result()
 
 
 def blocks(path: Path) -> Iterator[bytes]:
     """A file's text, decompressed, in blocks of whole lines."""
-    return ahead(_blocks(path))
 
-
-def _blocks(path: Path) -> Iterator[bytes]:
     def read() -> bytes:
         block: bytes = stream.read(MAX_LINE) + stream.readline(MAX_LINE)
         if b"\r" in block:
@@ -162,18 +162,23 @@ class TextTable:
             self.names.insert(0, "")  # R leaves its column of row numbers unnamed
         self.preamble = first[: lines[at].start()].decode(errors="replace")
         self._first, self._line = first[lines[at].end() :], self.preamble.count("\n") + 2
-        self._numbers, self._missing = Numbers(self.source), set[str]()
+        self._numbers, self._missing = Numbers(self.source), frozenset[str]()
 
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         """The columns at the given indices under new names: Float64 for those in `numbers`, otherwise text."""
-        plain = b"\t" not in self._first or self._separator != " "
-        for block in filter(None, chain([self._first], self._blocks)):
-            if plain and (batch := self._parse_plain(block, columns, numbers)) is not None:
+        regular = True
+
+        def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+            quick = regular and not (self._separator == " " and b"\t" in block)
+            return block, self._parse_plain(block, columns, numbers) if quick else None
+
+        for text, batch in _in_advance(attempt, filter(None, chain([self._first], self._blocks))):
+            if batch is not None and not self._numbers.decimal_comma:
                 self._line += batch.height
                 yield batch
                 continue
-            plain = False
-            block, separator = self._regular(block)
+            block, separator = self._regular(text)
+            regular = block is text and not self._numbers.decimal_comma  # the next blocks will be like this one
             if not block:
                 continue
             batch = None
@@ -209,7 +214,10 @@ class TextTable:
         except pl.exceptions.PolarsError:
             return None
         separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
-        return frame[list(columns)] if separators == last * frame.height and not frame[final].has_nulls() else None
+        even = separators == last * frame.height and (
+            not frame[final].has_nulls() or (_widths(block, self._separator) == last + 1).all()
+        )
+        return frame[list(columns)] if even else None
 
     def _parse_any(
         self, block: bytes, separator: str, columns: Mapping[str, int], numbers: Collection[str]

@@ -121,11 +121,12 @@ def _sized(gwas: Sumstats, trait: Trait) -> Sumstats:
 
     def having(column: str, value: float, text: str) -> Sumstats:
         """`value` at the best sampled variant, and less where the file says that people are missing."""
-        share = pl.col("n_effective") / effective if effective else pl.col("n") / largest if largest else pl.lit(1.0)
+        share = n_effective / effective if effective else n / largest if largest else pl.lit(1.0)
         rows = gwas.rows.with_columns((value * share).alias(column))
         return replace(gwas, frame=rows, reading={**gwas.reading, "N": f"{value:,.0f} {text}"})
 
-    largest, effective = gwas.rows.select(pl.col("n", "n_effective").max()).collect().row(0)
+    n, n_effective = (gwas.stored(name).cast(pl.Float64) for name in ("n", "n_effective"))
+    largest, effective = gwas.rows.select(n.max(), n_effective.max()).collect().row(0)
     if trait.n_effective:
         gwas, effective = having("n_effective", trait.n_effective, "(effective N), as given"), trait.n_effective
     elif trait.cases and trait.controls:
