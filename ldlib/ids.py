@@ -80,12 +80,20 @@ class IdIndex:
         return mixed.view(np.int64)
 
 
-def repeated(keys: pl.Series) -> Mask:
-    """Rows whose integer key is not theirs alone. Sorting is many times quicker than a hash table here."""
-    ordered = keys.drop_nulls().to_numpy(writable=True)
-    ordered.sort()
-    twice = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
-    return keys.is_in(twice.implode()).fill_null(False).to_numpy() if len(twice) else np.zeros(len(keys), bool)
+def repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
+    """Rows whose UInt64 key is not theirs alone. Sorting is many times quicker than a hash table here."""
+    keys, count = np.empty(frame.height, np.uint64), 0
+    for part in frame.iter_slices(5 * BATCH):
+        some = part.select(key).to_series().drop_nulls().to_numpy()
+        keys[count : count + len(some)] = some
+        count += len(some)
+    keys = keys[:count]
+    if (keys[1:] < keys[:-1]).any():
+        keys.sort()
+    twice = pl.Series(keys[1:][keys[1:] == keys[:-1]])
+    if twice.is_empty():
+        return np.zeros(frame.height, bool)
+    return frame.lazy().select(key.is_in(twice.implode()).fill_null(False)).collect().to_series().to_numpy()
 
 
 def _batches(rows: Indices) -> list[Indices]:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 import ldlib
 from ldlib import Executor, InputError, resume
-from ldlib.estimate import ld_scores
+from ldlib.estimate import windows
 
 CALLS, FAIL_AT = [], set()
 
@@ -97,8 +97,8 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
     program = """
 import os, sys, ldlib
 from ldlib import resume
-from ldlib.estimate import ld_scores
-ld_scores.TASK = 8 * ld_scores.TILE
+from ldlib.estimate import windows
+windows.TASK = 8 * windows.TILE
 save, saves = resume.SavedWork.save, []
 def counting(*arguments):
     save(*arguments)
@@ -113,7 +113,7 @@ print(len(saves), scores.frame["ld_score"].mean())
     assert subprocess.run([*command, "5"]).returncode == -signal.SIGKILL
     redone, mean = subprocess.run([*command, "0"], capture_output=True, text=True, check=True).stdout.split()
     whole = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
-    assert int(redone) == -(-len(whole) // (8 * ld_scores.TILE)) - 5
+    assert int(redone) == -(-len(whole) // (8 * windows.TILE)) - 5
     assert float(mean) == pytest.approx(whole.frame["ld_score"].mean(), rel=1e-6)
 
 
@@ -127,7 +127,7 @@ def cluster():
 
 
 def test_a_cluster_gives_the_local_ld_scores(cluster, monkeypatch):
-    monkeypatch.setattr(ld_scores, "TASK", 16 * ld_scores.TILE)
+    monkeypatch.setattr(windows, "TASK", 16 * windows.TILE)
     panel = ldlib.read_panel("eur378_chr22")
     remote = ldlib.compute_ld_scores(panel, executor=Executor(cluster.scheduler_address))
     assert remote.frame.equals(ldlib.compute_ld_scores(panel).frame)

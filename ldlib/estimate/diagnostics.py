@@ -162,12 +162,13 @@ def _scale_mixture(t: Floats) -> Callable[[Floats], Floats]:
 def _mixture_weights(L: Floats) -> Floats:
     """Weights w >= 0 that maximise mean(log L w) - sum(w), and so sum to 1, by a primal-dual interior-point method."""
     count = L.shape[1]
-    w, slack = np.full(count, 1 / count), np.ones(count)
+    w, slack, shares = np.full(count, 1 / count), np.ones(count), np.empty_like(L)
     for _ in range(100):
-        shares = L / (L @ w)[:, None]
-        gradient = 1 - shares.mean(axis=0)
+        inverse = 1 / (L @ w)
+        gradient = 1 - inverse @ L / len(L)
         if w @ slack < 1e-12 and np.abs(gradient - slack).max() < 1e-7:
             break
+        np.multiply(L, inverse[:, None], out=shares)
         target = 0.1 * (w @ slack) / count
         step = np.linalg.solve(shares.T @ shares / len(L) + np.diag(slack / w), target / w - gradient)
         slack_step = target / w - slack - slack * step / w

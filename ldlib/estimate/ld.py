@@ -134,13 +134,13 @@ class LD(Displayed):
         if not self.factored or len(self.values) >= len(self):
             d, V = np.linalg.eigh(self.among(np.arange(len(self))))
             return d[d > ZERO_EIGENVALUE], V.T[d > ZERO_EIGENVALUE]
-        slabs = [slice(start, start + 5000) for start in range(0, len(self), 5000)]
+        slabs = [slice(start, start + 4 * TILE) for start in range(0, len(self), 4 * TILE)]
         doubles = (self.values[:, slab].astype(np.float64) for slab in slabs)
         d, V = np.linalg.eigh(sum(X @ X.T for X in doubles))  # X X' is smaller than R, with the same eigenvalues
         d, V = d[d > ZERO_EIGENVALUE], V[:, d > ZERO_EIGENVALUE]
-        U = np.empty((len(d), len(self)))
+        U, left = np.empty((len(d), len(self))), (V / np.sqrt(d)).T
         for slab in slabs:
-            np.matmul((V / np.sqrt(d)).T, self.values[:, slab].astype(np.float64), out=U[:, slab])
+            np.matmul(left, self.values[:, slab].astype(np.float64), out=U[:, slab])
         return d, U
 
     def per_variant(self, values: ArrayLike, name: str) -> Floats:
@@ -267,9 +267,17 @@ def _thin_factor(R: Floats) -> Floats | None:
 
 
 def _eigenvalues_exceed(R: Floats, floor: float) -> bool:
-    """Whether R - floor I has a Cholesky factor, which is far quicker to learn than the eigenvalues."""
-    from scipy.linalg.lapack import spotrf
+    """Whether R - floor I has a Cholesky factor U, which is far quicker to learn than the eigenvalues.
 
-    shifted = R.copy()
-    np.fill_diagonal(shifted, 1 - floor)
-    return bool(spotrf(shifted.T, lower=True, overwrite_a=True, clean=False)[1] == 0)
+    numpy would factor it in double precision, and importing scipy takes as long as these products.
+    """
+    U = np.empty_like(R)
+    for start in range(0, len(R), TILE):
+        rows = slice(start, start + TILE)
+        left = (R[rows, start:] - U[:start, rows].T @ U[:start, start:]).astype(np.float64)
+        left[np.diag_indices(len(left))] -= floor
+        try:
+            U[rows, start:] = np.linalg.inv(np.linalg.cholesky(left[:, :TILE])) @ left
+        except np.linalg.LinAlgError:
+            return False
+    return True

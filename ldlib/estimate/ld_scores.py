@@ -1,25 +1,19 @@
 """LD scores from a panel, with exact windows."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
-from ldlib.estimate.genotypes import standardise
+from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, cut_stretches, score_stretch
 from ldlib.executor import Executor
 from ldlib.results import Floats, Indices
 from ldlib.tables import LDScores, Panel, chromosome_name
 
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
 COMMON = 0.05  # heritability refers to variants with MAF above this
-TILE = 256  # variants in one side of a matrix product
-TASK = 200 * TILE  # variants in one task: a whole number of tiles
-HELD_GENOTYPES = 2**26  # in each task's memory at once
-MOST_PEOPLE_FOR_KINSHIP = 4096
 
 
 def compute_ld_scores(
@@ -62,9 +56,9 @@ def compute_ld_scores(
         along = _coordinates(chromosome, unit, size, panel.source)
         by_distance = np.argsort(along, kind="stable")
         along = along[by_distance]
-        stretches += _stretches(chromosome["row"].to_numpy()[by_distance], along, size)
+        stretches += cut_stretches(chromosome["row"].to_numpy()[by_distance], along, size, panel.people)
         order.append(chromosome["place"].to_numpy()[by_distance])
-    sums = executor.map(_score, stretches, shared=(panel.read_rows, panel.people), label="LD scores")
+    sums = executor.map(score_stretch, stretches, shared=(panel.read_rows, panel.people), label="LD scores")
 
     scores, places, first = np.zeros(len(panel)), np.concatenate(order), 0
     for stretch, part in zip(stretches, sums, strict=True):
@@ -111,13 +105,10 @@ def _usable(panel: Panel, min_maf: float, chromosomes: Iterable[str | int] | Non
     return panel
 
 
-Genotypes = tuple[Callable[[Indices], Floats], int]  # how to read a panel's rows, and its number of people
-
-
 def _maf(rows: Indices, genotypes: Genotypes) -> Floats:
     """Minor allele frequency among the calls, or 0 where all the calls are the same."""
     read_rows, people = genotypes
-    step, parts = max(16, 2**19 // people), []
+    step, parts = max(16, SLAB_NUMBERS // people), []
     for start in range(0, len(rows), step):
         counts = read_rows(rows[start : start + step])
         total, squares, calls = np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts), people
@@ -150,105 +141,3 @@ def _coordinates(chromosome: pl.DataFrame, unit: str, size: float, source: str) 
         f"The cM positions of chromosome {chromosome['chrom'][0]} in {source} {fault}. "
         "Use window_kb (1000 is usual for humans) or window_variants, or add a genetic map to the panel."
     )
-
-
-@dataclass(frozen=True)
-class _Stretch:
-    """The variants `start:stop` of `rows`, which also holds all their neighbours. j's window is `left[j]:right[j]`."""
-
-    rows: Indices
-    left: Indices
-    right: Indices
-    start: int
-    stop: int
-
-
-def _stretches(rows: Indices, along: Floats, size: float) -> list[_Stretch]:
-    right = np.searchsorted(along, along + size + 1e-9, side="right")  # the margin keeps 1.1 within 1 of 0.1
-    left = np.searchsorted(right, np.arange(len(rows)), side="right")
-    left, right, stretches = left.astype(np.int32), right.astype(np.int32), []
-    for start in range(0, len(rows), TASK):
-        stop = min(start + TASK, len(rows))
-        low, high = int(left[start]), int(right[stop - 1])
-        stretches.append(_Stretch(rows[low:high], left[low:high] - low, right[low:high] - low, start - low, stop - low))
-    return stretches
-
-
-def _score(stretch: _Stretch, genotypes: Genotypes) -> Floats:
-    """What a stretch adds to the LD score of each of its rows."""
-    read_rows, people = genotypes
-    own = slice(stretch.start, stretch.stop)
-    partners = (stretch.right - stretch.left)[own]
-
-    @lru_cache(min(2 * int(partners.max()) // TILE + 8, HELD_GENOTYPES // (TILE * people)))
-    def tile(first: int) -> Floats:
-        return standardise(read_rows(stretch.rows[first : first + TILE]), dtype=np.float32)[0].T
-
-    def tiles(start: int, stop: int) -> Iterable[tuple[slice, Floats]]:
-        """The standardised genotypes (variants x people) of a range, in pieces."""
-        for first in range(start - (start - stretch.start) % TILE, stop, TILE):
-            low, high, origin = max(first, start), min(first + TILE, stop), max(first, 0)
-            if low < high:
-                yield slice(low, high), tile(origin)[low - origin : high - origin]
-
-    few_people = people <= MOST_PEOPLE_FOR_KINSHIP and 4 * people + 2 * TILE < partners.mean()
-    sums = _sum_by_kinship(stretch, tiles) if few_people else _sum_by_pairs(stretch, tiles)
-    scores = sums * (people - 1) / (people - 2)
-    scores[own] -= partners / (people - 2)
-    return scores
-
-
-Tiles = Callable[[int, int], Iterable[tuple[slice, Floats]]]
-
-
-def _squares(stretch: _Stretch, these: slice, X: Floats, those: slice, Y: Floats) -> Floats:
-    """r^2 between two tiles, and 0 for the pairs outside the window."""
-    squares = X @ Y.T
-    np.square(squares, out=squares)
-    columns = np.arange(those.start, those.stop, dtype=np.int32)
-    if those.start < stretch.left[these.stop - 1]:
-        squares *= columns >= stretch.left[these, None]
-    if those.stop > stretch.right[these.start]:
-        squares *= columns < stretch.right[these, None]
-    return squares
-
-
-def _sum_by_pairs(stretch: _Stretch, tiles: Tiles) -> Floats:
-    """Sums of r^2. Each pair is computed once, in the stretch of its first variant, and counts for both."""
-    sums = np.zeros(len(stretch.rows))
-    group = 4 * TILE  # a neighbour is read once for all of a group
-    for start in range(stretch.start, stretch.stop, group):
-        held = list(tiles(start, min(start + group, stretch.stop)))
-        for those, Y in tiles(start, int(stretch.right[held[-1][0].stop - 1])):
-            for these, X in held:
-                if these.start <= those.start < stretch.right[these.stop - 1]:
-                    squares = _squares(stretch, these, X, those, Y)
-                    sums[these] += squares @ np.ones(len(Y), np.float32)
-                    if those.start > these.start:
-                        sums[those] += np.ones(len(X), np.float32) @ squares
-    return sums
-
-
-def _sum_by_kinship(stretch: _Stretch, tiles: Tiles) -> Floats:
-    """Sums of r^2, at a cost that does not grow with the window.
-
-    Over the variants k that a whole tile has in its window, the sum of (x_j'x_k)^2 is x_j'K x_j, where K is the sum
-    of x_k x_k'. This people x people matrix slides along with the window. Only the window's edges are taken in pairs.
-    """
-    people = next(iter(tiles(0, 1)))[1].shape[1]
-    sums, K = np.zeros(len(stretch.rows)), np.zeros((people, people), np.float32)
-    low = high = 0
-    for these, X in tiles(stretch.start, stretch.stop):
-        left, right = stretch.left[these].tolist(), stretch.right[these].tolist()
-        new_low, new_high = left[-1], max(left[-1], right[0])
-        for change, span in (np.subtract, (low, min(high, new_low))), (np.add, (max(high, new_low), new_high)):
-            pieces = (Y for _, Y in tiles(*span))
-            while some := list(islice(pieces, 4)):
-                Y = np.concatenate(some)
-                change(K, Y.T @ Y, out=K)
-        low, high = new_low, new_high
-        sums[these] = np.einsum("ij,ij->i", X @ K, X)
-        for edge in (left[0], low), (high, right[-1]):
-            for those, Y in tiles(*edge):
-                sums[these] += _squares(stretch, these, X, those, Y) @ np.ones(len(Y), np.float32)
-    return sums

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,10 @@ class Model:
     prior: Floats
     noise: PanelNoise | None
 
+    @cached_property
+    def log_prior(self) -> Floats:
+        return np.log(self.prior, out=np.full(len(self.prior), -np.inf), where=self.prior > 0)
+
     def fit(self, start: Fit, sweeps: int = MOST_SWEEPS) -> Fit:
         """Update each effect in turn on what the others leave unexplained, until nothing changes."""
         fit = start
@@ -91,7 +96,8 @@ class Model:
         sets: dict[Effect, Indices] = {}
         purity -= 1e-5  # in single precision, an r of 1 falls just short
         for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
-            order = np.argsort(-effect.alpha, kind="stable")
+            likely = np.flatnonzero(effect.alpha >= (1 - coverage) / len(effect.alpha))  # the rest hold too little
+            order = likely[np.argsort(-effect.alpha[likely], kind="stable")]
             members = order[: np.searchsorted(effect.alpha[order].cumsum(), coverage) + 1]
             if self.ld.least_r(members[:20]) >= purity and self.ld.least_r(members, purity) >= purity:
                 sets[effect] = np.sort(members)
@@ -138,20 +144,18 @@ class Model:
         comes down to that point from above.
         """
         squares = r**2
-        excess = squares - t
-        allowed = self.prior > 0
-        W = ceiling = float(excess[allowed].max())
+        excess, strength = squares - t, squares / t
+        W = ceiling = float(excess[self.prior > 0].max())
         for _ in range(50):
             if W < 1e-6:
                 return None
-            shrinkage = W / (t + W)
-            factors = (squares * (shrinkage / t) - np.log1p(W / t)) / 2
-            top = factors.max(where=allowed, initial=-np.inf)
-            alpha = self.prior * np.exp((factors - top).clip(-600, 0))
-            evidence = top + math.log(alpha.sum())
-            alpha /= alpha.sum()
-            curvature = (t + W) ** -2
-            weights = alpha * curvature / (alpha * curvature).sum()
+            inverse = 1 / (t + W)
+            shrinkage, curvature = W * inverse, inverse * inverse
+            factors = (strength * shrinkage + np.log(t * inverse)) / 2
+            top = (weighted := factors + self.log_prior).max()
+            alpha = np.exp(np.maximum(weighted - top, -600))  # subnormal numbers are slow
+            weights = alpha * curvature
+            weights /= weights.sum()
             target = float(weights @ excess)
             if target <= 0:
                 return None
@@ -160,8 +164,11 @@ class Model:
             if abs(step) < 1e-6 * W:
                 break
             W = min(max(W + step, min(target, W / 4)), ceiling)
+        alpha[self.prior == 0] = 0
+        evidence = float(top) + math.log(alpha.sum())
         if evidence <= least:
             return None
+        alpha /= alpha.sum()
         b = alpha * r * shrinkage
         fitted = self.ld.times(b)
         cost = float(b @ r - b @ fitted / 2 - (alpha * t).sum() * evidence)

@@ -61,7 +61,8 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
     """Set variant, and those of chrom, pos and the alleles that the file gives in columns or inside its ids."""
     ids = [role for role in ("variant", "second_id") if role in layout]
     if "pos" in layout:
-        batch = batch.with_columns(pos=pl.when(pl.col("pos") >= 1).then("pos").cast(pl.Int64, strict=False))
+        places = batch["pos"].cast(pl.Int64, strict=False)
+        batch = batch.with_columns(places if (places >= 1).all() else places.set(places < 1, None))
     starts_rs = {role: batch[role].str.starts_with("rs") for role in ids}
     neale, lone = layout.format.name == "Neale lab", "effect_allele" in layout and "other_allele" not in layout
     wanting = neale or lone or "pos" not in layout or "chrom" not in layout
@@ -113,9 +114,10 @@ def _frequency_owner(layout: Layout) -> str | None:
 
 def duplicates(frame: pl.DataFrame, source: str) -> Mask:
     """The rows to drop. Of a variant's rows, the one with most people stays, then best INFO, then smallest |z|."""
-    suspect = repeated(frame["variant"].hash())
+    suspect = repeated(frame, pl.col("variant").hash())
     if "pos" in frame and "chrom" in frame:
-        suspect = suspect | repeated(frame["chrom"].to_physical().cast(pl.Int64) * 2**32 + frame["pos"])
+        site = pl.col("chrom").to_physical().cast(pl.UInt64) * 2**32 + pl.col("pos").cast(pl.UInt64)
+        suspect = suspect | repeated(frame, site)
     if not suspect.any():
         return suspect
     rows = frame.filter(suspect).with_columns(pl.selectors.categorical().cast(pl.String), row=np.flatnonzero(suspect))

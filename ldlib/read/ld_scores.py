@@ -63,7 +63,7 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     )
     if not scores.m > 0:
         raise InputError(f"The .l2.M_5_50 files of {name} count no common variants, so heritability has no meaning.")
-    if repeated(scores.frame["variant"].hash()).any():
+    if repeated(scores.frame, pl.col("variant").hash()).any():
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
     Thread(target=lambda: scores.id_index).start()  # Ready by the time that a GWAS has been read.
     return scores

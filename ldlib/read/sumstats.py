@@ -6,7 +6,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from io import BytesIO
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -24,8 +25,8 @@ from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
 from ldlib.read.statistic import Statistic
-from ldlib.read.text import TextTable, simple
-from ldlib.tables import SUMSTATS_SCHEMA, Step, Sumstats, Variants, without
+from ldlib.read.text import TextTable, in_advance, simple
+from ldlib.tables import Step, Sumstats, Variants, without
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,8 +112,8 @@ def read_selected(
         batch = identify(batch, layout, packing)
         for reason, test in tests:
             batch = _filter(batch, test(batch), reason, removed)
-        batch = batch.with_columns(statistic.z(batch), **values)
-        batch = batch.select(name for name in (*list(SUMSTATS_SCHEMA)[:6], *values) if name in batch)
+        names = [name for name in ("variant", "chrom", "pos", "effect_allele", "other_allele") if name in batch]
+        batch = batch.select(*names, statistic.z(batch), **values).rechunk()
         if "n" in batch and (single := batch["n"].cast(pl.Float32)).equals(batch["n"]):  # half the memory
             batch = batch.with_columns(single)
         parts.append(_filter(batch, batch["z"].is_not_null(), "No usable effect or p", removed))
@@ -233,12 +234,17 @@ def write_sumstats(gwas: Sumstats, path: str | os.PathLike[str]) -> None:
     alleles = {"A1": gwas.stored("effect_allele"), "A2": gwas.stored("other_allele")}
     rows = gwas.rows.select(SNP=ids, **alleles, Z=pl.col("z").round(6), N=n)
     rows = rows.with_columns(N_EFF="N") if size == "n_effective" else rows
+
+    def packed(part: pl.DataFrame, header: bool = False) -> bytes:
+        """A gzip file may be made of several, as bgzip's are."""
+        part.write_csv(text := BytesIO(), separator="\t", null_value="NA", include_header=header)
+        return igzip.compress(text.getbuffer(), 1, mtime=0) if path.suffix == ".gz" else text.getvalue()
+
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
-            packer: Any = igzip.IGzipFile("", "wb", 1, file, mtime=0) if path.suffix == ".gz" else nullcontext(file)  # type: ignore[no-untyped-call]
-            with packer as stream:
-                rows.sink_csv(stream, separator="\t", null_value="NA")
+            file.write(packed(rows.clear().collect(), header=True))
+            file.writelines(in_advance(packed, rows.collect_batches(chunk_size=100_000)))
         draft.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from error

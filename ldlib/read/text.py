@@ -6,7 +6,7 @@ import lzma
 import re
 import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import lru_cache
@@ -22,7 +22,8 @@ from isal import igzip, isal_zlib
 
 from ldlib.errors import InputError
 
-T = TypeVar("T")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
 AHEAD = 2  # blocks
 MAX_COLUMNS = 10_000
@@ -67,7 +68,7 @@ def _open(path: Path, stack: ExitStack) -> Any:
     return file
 
 
-def _in_advance(function: Callable[[bytes], T], items: Iterator[bytes]) -> Iterator[T]:
+def in_advance(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(function, items)`, with the next few items fetched in one thread and worked on in others."""
     np.empty(31 << 20, np.uint8)  # Having once freed this much, glibc reuses memory instead of asking for fresh pages.
     with ThreadPoolExecutor(AHEAD) as workers, ThreadPoolExecutor(1) as fetcher:
@@ -172,7 +173,7 @@ class TextTable:
             quick = regular and not (self._separator == " " and b"\t" in block)
             return block, self._parse_plain(block, columns, numbers) if quick else None
 
-        for text, batch in _in_advance(attempt, filter(None, chain([self._first], self._blocks))):
+        for text, batch in in_advance(attempt, filter(None, chain([self._first], self._blocks))):
             if batch is not None and not self._numbers.decimal_comma:
                 self._line += batch.height
                 yield batch

@@ -3,7 +3,7 @@ import pytest
 from finemap_cases import draw_genotypes
 
 from ldlib import LD, InputError
-from ldlib.estimate.ld import MOST_MATRIX_VARIANTS, MOST_VARIANTS
+from ldlib.estimate.ld import MOST_MATRIX_VARIANTS, MOST_VARIANTS, _eigenvalues_exceed
 
 GENOTYPES = draw_genotypes(np.random.default_rng(1), people=40)
 R = np.corrcoef(GENOTYPES.T)
@@ -121,6 +121,13 @@ def test_a_large_matrix_is_repaired_without_its_eigenvectors(monkeypatch):
     assert "shrinking" in ld.notes[0]
     assert ld.among(np.arange(60)) == pytest.approx(R, abs=0.011)
     assert np.linalg.eigvalsh(ld.among(np.arange(60)))[0] > 0
+
+
+@pytest.mark.parametrize("gap", [-1e-4, 1e-4])
+def test_the_blocked_test_of_eigenvalues_agrees_with_the_eigenvalues(gap):
+    R = np.corrcoef(np.random.default_rng(0).standard_normal((700, 400)).cumsum(axis=0)).round(3)
+    least = np.linalg.eigvalsh(R)[0]
+    assert _eigenvalues_exceed(R.astype(np.float32), least + gap) == (gap < 0)
 
 
 def test_a_large_matrix_of_low_rank_is_factored_and_still_checked():

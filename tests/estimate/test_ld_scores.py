@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from panel_files import in_memory, simulate_genotypes, variant_table
 
 import ldlib
-from ldlib.estimate import ld_scores
+from ldlib.estimate import windows
 
 
 def by_definition(counts, along, window):
@@ -22,17 +22,17 @@ def varying(counts):
     return counts[:, np.nanmin(counts, axis=0) < np.nanmax(counts, axis=0)]
 
 
-@pytest.mark.parametrize("method", ["_sum_by_pairs", "_sum_by_kinship"])
+@pytest.mark.parametrize(("kinship", "held"), [(False, 2**26), (True, 2**26), (True, 100)])
 @given(seed=st.integers(0, 999), window=st.sampled_from([1, 4, 30, 500]), missing=st.sampled_from([0, 0.1]))
-def test_both_methods_match_the_definition_across_tiles_and_tasks(method, seed, window, missing):
+def test_both_methods_match_the_definition_across_tiles_and_tasks(kinship, held, seed, window, missing):
     counts = varying(simulate_genotypes(21, 120, seed=seed, missing=missing))
     cm = np.random.default_rng(seed).choice([0, 0, 1, 1, 2, 25], counts.shape[1]).cumsum().astype(float)
-    sums = {"_sum_by_pairs": ld_scores._sum_by_pairs, "_sum_by_kinship": ld_scores._sum_by_kinship}[method]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ld_scores, "TILE", 4)
-        patch.setattr(ld_scores, "TASK", 6 * 4)
-        patch.setattr(ld_scores, "_sum_by_pairs", sums)
-        patch.setattr(ld_scores, "_sum_by_kinship", sums)
+        patch.setattr(windows, "TILE", 4)
+        patch.setattr(windows, "TASK", 6 * 4)
+        patch.setattr(windows, "SLAB_NUMBERS", 3 * 4 * 21)
+        patch.setattr(windows, "HELD_NUMBERS", held)
+        patch.setattr(windows, "_kinship_is_cheaper", lambda *_: kinship)
         scores = ldlib.compute_ld_scores(in_memory(counts, variant_table(len(cm), cm=cm)), window_cm=window)
     np.testing.assert_allclose(scores.table.ld_score, by_definition(counts, cm, window), atol=1e-4)
 
