@@ -36,19 +36,21 @@ import time, numpy as np
 from ldlib import LD, diagnose, fine_map
 G, z, outside, frequency = np.load("locus.npz").values()
 R = np.fromfile("R").reshape(5000, -1) if len(z) == 5000 else None
+{prepare}
 start = time.perf_counter()
-{}
+{code}
 print("seconds", time.perf_counter() - start)"""
 IN_R = """z <- readBin("z", "double", 5000); R <- matrix(readBin("R", "double", 5000^2), 5000); library(susieR)
-cat("seconds", system.time({}(z, R, n = 50000))[[3]])"""
+R <- {matrix}
+cat("seconds", system.time({function}(z, R, n = 50000))[[3]])"""
 
 
 def library(code):
     return [sys.executable, "-c", f"import ldlib\n{code}"]
 
 
-def in_memory(code):
-    return library(IN_MEMORY.format(code))
+def in_memory(code, prepare=""):
+    return library(IN_MEMORY.format(code=code, prepare=prepare))
 
 
 def command(notebook, **parameters):
@@ -72,6 +74,10 @@ def files(start, stop):
     return ",".join(f"trait{k}.sumstats.gz" for k in range(start, stop))
 
 
+def correlations(count):
+    return command("genetic_correlation", traits=files(0, count), ld_scores="scores")
+
+
 def ldsc(count):
     common = ["ldsc/bin/ldsc.py", "--ref-ld-chr", "scores/", "--w-ld-chr", "scores/", "--out", "peer"]
     return [[*common, "--rg", files(first, count)] for first in range(count - 1)]
@@ -81,8 +87,8 @@ def pyldsc(arguments):
     return [["pyldsc/bin/pyldsc", *arguments.split(), "--out", "peer"]]
 
 
-def susier(function):
-    return [["r/bin/Rscript", "-e", IN_R.format(function).replace("\n", "; ")]]
+def susier(function, matrix="R"):
+    return [["r/bin/Rscript", "-e", IN_R.format(function=function, matrix=matrix).replace("\n", "; ")]]
 
 
 @dataclass
@@ -96,12 +102,7 @@ class Case:
 TEN, ATLAS, PANEL = "traits(10, 1_200_000)", "traits(100, 1_200_000)", "panel(500, 100_000)"
 EXACT = "fine_map(z, LD.from_{}, in_sample=True), n=50_000, refine=False)"
 DEFAULT = "fine_map(outside, LD.from_genotypes(G), n=50_000, frequency=frequency)"
-ANALYSES = {
-    "one pair": (TEN, "genetic_correlation", {"traits": files(0, 2), "ld_scores": "scores"}),
-    "LD scores": (PANEL, "ld_scores", {"panel": "panel"}),
-    "100 loci": ("loci(100)", "fine_mapping", {"sumstats": "gwas.tsv.gz", "panel": "panel"}),
-    "colocalisation": ("loci(100)", "colocalisation", {"traits": "gwas.tsv.gz,gwas.tsv.gz", "panel": "panel"}),
-}
+ANALYSES = "genetic_correlation", "fine_mapping", "colocalisation", "ld_scores"
 CASES = [
     Case("peer: one pair", TEN, library(PAIR), ldsc(2)),
     Case("peer: 45 pairs", TEN, library(PLACED_PAIRS), ldsc(10)),
@@ -110,6 +111,12 @@ CASES = [
     Case("peer: LD scores", PANEL, library(SCORES), pyldsc("l2 --bfile panel --ld-wind-cm 1")),
     Case("peer: locus from genotypes", "locus(5000)", in_memory(EXACT.format("genotypes(G")), susier("susie_rss")),
     Case("peer: locus from a matrix", "locus(5000)", in_memory(EXACT.format("matrix(R")), susier("susie_rss")),
+    Case(
+        "peer: locus from a matrix of full rank",
+        "locus(5000)",
+        in_memory(EXACT.format("matrix(R"), "R = 0.99 * R + 0.01 * np.eye(5000)"),
+        susier("susie_rss", "0.99 * R + 0.01 * diag(5000)"),
+    ),
     Case(
         "peer: diagnostics",
         "locus(5000)",
@@ -124,13 +131,11 @@ CASES = [
     Case("scale: default fit, 50,000 variants", "locus(50_000)", in_memory(DEFAULT)),
     Case("scale: 100 loci", "loci(100)", library(SCAN)),
     Case("scale: 1,000 loci", "loci(1000)", library(SCAN)),
-    *(Case(f"command: bundled {notebook}", "", command(notebook)) for _, notebook, _ in ANALYSES.values()),
-    *(
-        Case(f"{interface.__name__}: {name}", inputs, interface(notebook, **parameters))
-        for interface in (command, papermill)
-        for name, (inputs, notebook, parameters) in ANALYSES.items()
-    ),
-    Case("command: 45 pairs", TEN, command("genetic_correlation", traits=files(0, 10), ld_scores="scores")),
+    *(Case(f"command: bundled {notebook}", "", command(notebook)) for notebook in ANALYSES),
+    Case("command: one pair", TEN, correlations(2), ldsc(2)),
+    Case("command: 45 pairs", TEN, correlations(10)),
+    Case("command: 4,950 pairs", ATLAS, correlations(100)),
+    Case("command: 1,000 loci", "loci(1000)", command("fine_mapping", sumstats="gwas.tsv.gz", panel="panel")),
 ]
 
 
@@ -154,10 +159,11 @@ def measure(arguments, folder):
 
 def prepared(inputs, root):
     """The inputs' folder. Another process fills it, since a child's peak memory starts from its parent's."""
-    folder = root / "".join(filter(str.isalnum, inputs or "bundled"))
+    module, _, call = inputs.rpartition(".")
+    folder = root / "".join(filter(str.isalnum, call or "bundled"))
     folder.mkdir(parents=True, exist_ok=True)
     if inputs and not (folder / "ready").exists():
-        code = f"import sys; sys.path.append({str(HERE)!r}); import speed_inputs; speed_inputs.{inputs}"
+        code = f"import sys; sys.path.append({str(HERE)!r}); from {module or 'speed_inputs'} import *; {call}"
         subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
         (folder / "ready").touch()
     return folder
