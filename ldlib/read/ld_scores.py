@@ -8,13 +8,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
 
 import polars as pl
 from isal import igzip
 
 from ldlib.errors import InputError
-from ldlib.ids import repeated
 from ldlib.read.datasets import locate, named
 from ldlib.read.filesets import find_prefixes, with_ending
 from ldlib.read.lists import read_fields, read_variants
@@ -63,9 +61,8 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     )
     if not scores.m > 0:
         raise InputError(f"The .l2.M_5_50 files of {name} count no common variants, so heritability has no meaning.")
-    if repeated(scores.frame, pl.col("variant").hash()).any():
+    if len(scores.id_index.repeats):
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
-    Thread(target=lambda: scores.id_index).start()  # Ready by the time that a GWAS has been read.
     return scores
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.read.layout import pick_study
-from ldlib.read.text import Numbers, TextTable
+from ldlib.read.text import Numbers, TextTable, in_advance
 
 _VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "SS"]
 
@@ -71,15 +71,17 @@ class VcfTable:
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         converter, labels = Numbers(self.source), {name: self.names[columns[name]] for name in numbers}
         fixed = {"CHROM": 0, "POS": 1, "ID": 2, "REF": 3, "ALT": 4, "INFO": 7, "keys": 8, "values": self._column}
-        for batch in self._text.batches(fixed, ()):
-            cells = {key: pl.lit(None, pl.String) for key in _VCF_KEYS}
-            for keys in batch["keys"].unique().drop_nulls():  # the keys can differ from row to row
-                for place, key in enumerate(keys.upper().replace("NS", "SS").split(":")):
-                    if key in cells:
-                        value = pl.col("values").list.get(place, null_on_oob=True)
-                        cells[key] = pl.when(pl.col("keys") == keys).then(value).otherwise(cells[key])
-            batch = batch.with_columns(
-                pl.col("values").str.split(":"), RSID=pl.col("INFO").str.extract(r"(?i)\bRSID=(\w+)")
-            )
-            batch = batch.with_columns(**cells).select(**{name: self.names[i] for name, i in columns.items()})
-            yield converter.convert(batch, labels)
+        for batch in in_advance(_spread, self._text.batches(fixed, ["POS"])):
+            yield converter.convert(batch.select(**{name: self.names[i] for name, i in columns.items()}), labels)
+
+
+def _spread(batch: pl.DataFrame) -> pl.DataFrame:
+    """A column for each FORMAT key, and the rsID from INFO. The keys can differ from row to row."""
+    lists, cells = batch["keys"].unique().drop_nulls(), dict.fromkeys(_VCF_KEYS, pl.lit(None, pl.String))
+    most = max((keys.count(":") for keys in lists), default=0)
+    values = batch["values"].str.split_exact(":", most).struct.unnest()
+    for keys in lists:
+        for key, value in zip(keys.upper().replace("NS", "SS").split(":"), values, strict=False):
+            if key in cells:
+                cells[key] = pl.when(batch["keys"] == keys).then(value).otherwise(cells[key])
+    return batch.with_columns(**cells, RSID=pl.col("INFO").str.extract(r"(?i)\bRSID=(\w+)"))

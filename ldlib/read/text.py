@@ -163,13 +163,14 @@ class TextTable:
             self.names.insert(0, "")  # R leaves its column of row numbers unnamed
         self.preamble = first[: lines[at].start()].decode(errors="replace")
         self._first, self._line = first[lines[at].end() :], self.preamble.count("\n") + 2
-        self._numbers, self._missing = Numbers(self.source), frozenset[str]()
+        self._numbers, self._missing, self._padded = Numbers(self.source), frozenset[str](), False
 
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         """The columns at the given indices under new names: Float64 for those in `numbers`, otherwise text."""
         regular = True
 
         def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+            block = _squeeze(block) if self._padded else block
             quick = regular and not (self._separator == " " and b"\t" in block)
             return block, self._parse_plain(block, columns, numbers) if quick else None
 
@@ -242,7 +243,7 @@ class TextTable:
         widths = _widths(block, separator)
         self._line += len(widths)
         if separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block):
-            block = _squeeze(block)
+            block, self._padded = _squeeze(block), True
             widths = _widths(block, separator)
         if (widths == width).all() and self._header.encode() not in block:
             return block, separator
@@ -276,8 +277,8 @@ def _widths(block: bytes, separator: str) -> Any:
 def _squeeze(block: bytes) -> bytes:
     """Padded columns with one space between them."""
     text = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
-    surplus = (text == ord(" ")) & np.r_[text[1:] <= ord(" "), True]
-    return bytes(text[~surplus].data).replace(b"\n ", b"\n").removeprefix(b" ")
+    text = pl.Series(text).filter((text != ord(" ")) | np.r_[text[1:] > ord(" "), False]).to_numpy()
+    return pl.Series(text).filter((text != ord(" ")) | np.r_[False, text[:-1] != ord("\n")]).to_numpy().tobytes()
 
 
 class Numbers:

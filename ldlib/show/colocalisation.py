@@ -78,7 +78,7 @@ def _samples(samples: SharedSamples) -> Finding:
             f"{seen}. Shared genetic signal could explain that too: the cross-trait intercept of the "
             f"`genetic_correlation` report tells the two apart. {harm}",
         ),
-        "no sign": ("No sign of shared samples", f"{seen}."),
+        "no sign": ("No sign of bias from shared samples", f"{seen}."),
         "unknown": ("Shared samples could not be ruled out", f"The files share too few variants to tell. {harm}"),
     }[verdict]
     return Finding(topic, text, verdict in ("likely", "possible"))
