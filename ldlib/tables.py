@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NUMBERED = {"X": "23", "Y": "24"}
+CHROMOSOME_ALIASES = _NUMBERED | {number: name for name, number in _NUMBERED.items()}
 SUMSTATS_SCHEMA = pl.Schema(
     {
         "variant": pl.String,
@@ -61,6 +62,14 @@ def single_byte(text: pl.Series) -> pl.Series:
     return text.cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
 
 
+def amended(values: pl.Series, where: pl.Series, rows: pl.DataFrame, value: pl.Expr) -> pl.Series:
+    """`values`, with `value` at some rows. Unlike `when`, this works it out at those rows alone."""
+    if not where.any():
+        return values
+    new = rows.filter(where).with_columns(amended=value)["amended"].alias(values.name)
+    return new if len(new) == len(values) else values.clone().scatter(where.arg_true(), new)
+
+
 def without(rows: pl.LazyFrame, dropped: pl.Series) -> pl.LazyFrame:
     """The other rows, not yet copied."""
     return rows.filter(pl.lit(~dropped))
@@ -95,7 +104,7 @@ class Region:
 
     def holds(self) -> pl.Expr:
         """True for the rows of a frame that lie in the region."""
-        alias = {**_NUMBERED, **{number: name for name, number in _NUMBERED.items()}}.get(self.chrom, self.chrom)
+        alias = CHROMOSOME_ALIASES.get(self.chrom, self.chrom)
         same_chromosome = (pl.col("chrom") == self.chrom) | (pl.col("chrom") == alias)
         return (same_chromosome & pl.col("pos").is_between(self.start, self.end)).fill_null(False)
 
@@ -134,6 +143,16 @@ class Variants(Displayed):
         return replace(self, frame=frame, steps=(*self.steps, step))
 
 
+def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    """Some of `Sumstats.rows`, with the columns of `Sumstats.frame`."""
+    held = rows.collect_schema()
+    usual = [
+        (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in SUMSTATS_SCHEMA.items()
+    ]
+    return rows.lazy().select(*usual, pl.exclude(*SUMSTATS_SCHEMA)).collect()
+
+
 class _Deferred:
     """A frame that may be given as a query, and is then built on first use, with every column in its usual type."""
 
@@ -144,12 +163,7 @@ class _Deferred:
         if gwas is None:
             raise AttributeError  # tells dataclass that the field has no default
         if isinstance(rows := vars(gwas)["_rows"], pl.LazyFrame):
-            held = rows.collect_schema()
-            usual = [
-                (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
-                for name, dtype in SUMSTATS_SCHEMA.items()
-            ]
-            rows = vars(gwas)["_rows"] = rows.select(*usual, pl.exclude(*SUMSTATS_SCHEMA)).collect()
+            rows = vars(gwas)["_rows"] = in_usual_types(rows)
         return cast("pl.DataFrame", rows)
 
 

@@ -9,7 +9,7 @@ from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, ref
 from ldlib.align.match import match_variants
 from ldlib.errors import InputError
 from ldlib.results import Floats, Indices, Mask
-from ldlib.tables import Panel, Region, Step, Sumstats, Variants
+from ldlib.tables import Panel, Region, Step, Sumstats, Variants, in_usual_types
 
 FAULTS = (
     "Not in the reference",
@@ -37,10 +37,10 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
     """Join by variant and allele, never by row order. `region` is in the reference's build."""
     require_signs(gwas)
     matches = match_variants(gwas, reference)
-    frame, pairs, notes = gwas.frame, matches.pairs, [*gwas.notes, *matches.notes]
+    frame, pairs, notes = gwas.rows.collect(), matches.pairs, [*gwas.notes, *matches.notes]
     sites = reference.frame if "row" in reference.frame.columns else reference.frame.with_row_index("row")
     own, partner = pairs["own"].to_numpy(), pairs["partner"].to_numpy()
-    mine, theirs = frame[own], sites[partner]
+    mine, theirs = in_usual_types(frame[own]), sites[partner]
     if mine["effect_allele"].count() and theirs["effect_allele"].count():
         sign, stage, strand_notes = _orient(mine, theirs, pairs["by_id"].to_numpy(), reference)
         notes += strand_notes
@@ -67,24 +67,17 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
     )
     joined = theirs.select(_SITE).hstack(statistics).with_columns(partner=partner).filter(stage == MATCHED)
 
-    furthest = np.zeros(len(frame), int)
-    np.maximum.at(furthest, own, stage)
-    where = sites.select("chrom", "pos")[partner]
-    located = frame.with_columns(  # A row that met a partner takes the reference's position.
-        (
-            frame[name].cast(kind).clone()
-            if matches.same_build is not False
-            else pl.Series(name, [None], kind).new_from_index(0, len(frame))
-        ).scatter(own, where[name])
-        for name, kind in where.schema.items()
-    ).with_columns(stage=furthest)
-    steps = list(gwas.steps)
+    steps, placed = list(gwas.steps), frame.drop("chrom", "pos", strict=False) if matches.same_build is False else frame
+    failed = theirs.select(pl.col("chrom").cast(pl.String), "pos", own=own, stage=stage).filter(stage < MATCHED)
+    missing = _missing(placed, own[stage == MATCHED], failed)
     if region is not None:
         region = Region.parse(region)
-        joined, located = joined.filter(region.holds()), located.filter(region.holds())
-        steps.append(Step(f"Not known to lie in {region}", len(frame) - len(located), len(located)))
-    remaining = len(located)
-    for reason, count in zip(FAULTS, np.bincount(located["stage"].to_numpy(), minlength=MATCHED), strict=False):
+        joined, missing = joined.filter(region.holds()), missing.filter(region.holds())
+        steps.append(
+            Step(f"Not known to lie in {region}", len(frame) - len(joined) - len(missing), len(joined) + len(missing))
+        )
+    remaining = len(joined) + len(missing)
+    for reason, count in zip(FAULTS, np.bincount(missing["stage"].to_numpy(), minlength=MATCHED), strict=True):
         remaining -= int(count)
         steps.append(Step(reason, int(count), remaining))
     if joined.is_empty():
@@ -95,15 +88,27 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
             f"{gwas.source} and {reference.source} share no usable variant{f' in {region}' if region else ''} "
             f"({losses}). Check the alleles, and that any region is in the build of {reference.source}."
         )
-    missing = located.filter(pl.col("stage") < MATCHED)
     return Locus(
         frame=joined.sort("partner").drop("partner"),
         source=gwas.source,
         files=gwas.files,
         notes=tuple(notes),
         steps=tuple(steps),
-        missing=missing.with_columns(reason=pl.Series(FAULTS).gather(missing["stage"])).drop("stage"),
+        missing=missing.drop("stage").hstack([pl.Series("reason", FAULTS).gather(missing["stage"])]),
         same_build=matches.same_build,
+    )
+
+
+def _missing(rows: pl.DataFrame, matched: Indices, failed: pl.DataFrame) -> pl.DataFrame:
+    """The other rows, with how far each got. One that met a partner takes the reference's position."""
+    lost = np.ones(len(rows), bool)
+    lost[matched] = False
+    missing, failed = in_usual_types(rows.filter(lost)), failed.filter(lost[failed["own"].to_numpy()])
+    failed = failed.sort("stage", "chrom", "pos").unique("own", keep="last")
+    at = np.searchsorted(np.flatnonzero(lost), failed["own"].to_numpy())
+    missing = missing.with_columns(stage=np.zeros(len(missing), np.uint8))
+    return missing.with_columns(
+        missing[name].clone().scatter(at, failed[name]) for name in ("chrom", "pos", "stage") if len(at)
     )
 
 
@@ -153,7 +158,8 @@ def _orient_indels(mine: pl.DataFrame, theirs: pl.DataFrame, by_id: Mask) -> Flo
 def _rivalled(pairs: pl.DataFrame) -> Indices:
     """The matched pairs that share a row with another. A match by id beats one by position, and then one as written."""
     matched = pairs.with_row_index("pair").filter(pl.col("stage") == MATCHED)
-    contested = matched.filter(pl.col("own").is_duplicated() | pl.col("partner").is_duplicated())
+    own, partner = (matched[name].to_numpy() for name in ("own", "partner"))
+    contested = matched.filter((np.bincount(own)[own] > 1) | (np.bincount(partner)[partner] > 1))
     merit = 2 * pl.col("by_id").cast(pl.Int8) + (pl.col("sign") > 0).cast(pl.Int8)
     best = contested.filter(merit == merit.max().over("own"), merit == merit.max().over("partner"))
     # A variant that the reference lists twice is one variant; two rows of the GWAS for one of its variants are not.

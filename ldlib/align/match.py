@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
@@ -65,11 +66,16 @@ def _by_id(ids: pl.Series, reference: Variants) -> pl.DataFrame:
 
 
 def _join(own: pl.DataFrame, partner: pl.DataFrame) -> pl.DataFrame:
-    return own.with_row_index("own").join(partner.with_row_index("partner"), on=own.columns).select("own", "partner")
+    first, second = (side.select(site=pl.col("chrom") + pl.col("pos")) for side in (own, partner))
+    return first.with_row_index("own").join(second.with_row_index("partner"), on="site").select("own", "partner")
 
 
 def _sites(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(chromosome_key(pl.col("chrom")), pl.col("pos").cast(pl.Int64))
+    """Positions, and each chromosome as a hash of its name, so that their sum is one number to join on."""
+    chrom = frame["chrom"] if frame["chrom"].dtype == pl.Categorical else frame["chrom"].cast(pl.Categorical)
+    names = cast("pl.Categorical", chrom.dtype).categories.to_series()
+    hashes = pl.select(chromosome_key(pl.lit(names)).hash().reinterpret(signed=True)).to_series()
+    return pl.DataFrame({"chrom": hashes.gather(chrom.to_physical()), "pos": frame["pos"].cast(pl.Int64)})
 
 
 def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -> float:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ldlib.align.locus import align_to_reference, reference_frequency
 from ldlib.errors import InputError
@@ -144,8 +145,8 @@ def _cut(chromosome: pl.DataFrame, panel: Panel) -> list[Region]:
     while len(rows) - starts[-1] > longest:
         first, last = starts[-1] + shortest, min(starts[-1] + longest, len(rows) - shortest)
         X, _ = standardise(panel.read_rows(rows[first - CUT_FLANK : last + CUT_FLANK]), dtype=np.float32)
-        r2 = np.square(X.T @ X)
-        across = [r2[i : i + CUT_FLANK, i + CUT_FLANK : i + 2 * CUT_FLANK].sum() for i in range(last - first)]
+        squares = sliding_window_view(np.square(X.T @ X), (CUT_FLANK, CUT_FLANK))
+        across = squares.diagonal(CUT_FLANK)[..., :-1].sum(axis=(0, 1), dtype=float)
         starts.append(first + int(np.argmin(across)))
     edges = np.unique([*position[starts], position[-1] + 1]).tolist()
     return [Region(chromosome["chrom"][0], start, end - 1) for start, end in pairwise(edges)]

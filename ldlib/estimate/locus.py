@@ -19,7 +19,7 @@ from ldlib.estimate.ld import LD, MOST_GENOTYPES
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
 from ldlib.estimate.regions import significant
 from ldlib.results import Displayed
-from ldlib.tables import LDMatrix, Panel, Region, Sumstats, Variants, chromosome_key
+from ldlib.tables import CHROMOSOME_ALIASES, LDMatrix, Panel, Region, Sumstats, Variants, in_usual_types
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,7 +146,7 @@ def check_and_align(gwas: Sumstats, reference: Variants, threshold: float, quali
         frequency=pl.coalesce("frequency", "^maf$"),
     ).select(*IDENTITY, "gwas_variant", "z", "n", "frequency", "row")
 
-    before, after = (part.frame.filter(significant(threshold)) for part in (gwas, checked))
+    before, after = (in_usual_types(part.rows.filter(significant(threshold))) for part in (gwas, checked))
     failed = before.join(after, on=IDENTITY, how="anti", nulls_equal=True)
     places = reference.frame.select("variant", "chrom", "pos").join(failed, on="variant", how="semi")
     if locus.same_build is False:
@@ -154,13 +154,9 @@ def check_and_align(gwas: Sumstats, reference: Variants, threshold: float, quali
     failed = failed.update(places.unique("variant"), on="variant").with_columns(
         reason=pl.lit("Failed quality control (INFO, MAF or N)")
     )
-    names = dict(
-        reference.frame.select(pl.col("chrom").unique())
-        .select(chromosome_key(pl.col("chrom")).alias("key"), "chrom")
-        .rows()
-    )
-    renamed = chromosome_key(pl.col("chrom")).replace_strict(names, default=pl.col("chrom"), return_dtype=pl.String)
-    missing = left_out_rows(locus.missing, failed).with_columns(chrom=renamed)
+    missing, names = left_out_rows(locus.missing, failed), set(reference.frame["chrom"].unique())
+    if renamed := {alias: name for alias, name in CHROMOSOME_ALIASES.items() if name in names and alias not in names}:
+        missing = missing.with_columns(pl.col("chrom").replace(renamed))
     return replace(locus, frame=frame.sort("chrom", "pos", "row"), missing=missing)
 
 

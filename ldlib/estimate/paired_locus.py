@@ -109,7 +109,7 @@ def colocalise(
     hold one locus are used whole; otherwise it is the megabase round the variant whose weaker z is strongest.
     `quality` and `options` are as in `fine_map_gwas`.
     """
-    placed = first if first.frame["pos"].count() or not second.frame["pos"].count() else second
+    placed = second if first.column("pos") is None and second.column("pos") is not None else first
     reference = panel or placed
     aligned = tuple(check_and_align(gwas, reference, GENOME_WIDE, quality) for gwas in (first, second))
     a, b = (
@@ -158,6 +158,6 @@ def _log_bayes_factors(gwas: Sumstats, frame: pl.DataFrame) -> Floats:
     """Effects are per allele where frequencies are known, and otherwise per standard deviation of the genotype."""
     f = frame["frequency"]
     variance = (2 * f * (1 - f)).fill_null(strategy="mean").fill_null(1)
-    binary = bool(gwas.case_fraction or gwas.frame["n_effective"].count())
+    binary = bool(gwas.case_fraction or gwas.column("n_effective") is not None)
     se = (2 if binary else 1) / (frame["n"] * variance).sqrt()
     return approximate_log_bayes_factors(frame["z"], se, prior_sd=0.2 if binary else 0.15)

@@ -12,14 +12,11 @@ from ldlib.ids import repeated
 from ldlib.read.layout import Layout
 from ldlib.read.text import MISSING, simple
 from ldlib.results import Mask
-from ldlib.tables import chromosome_name, single_byte
+from ldlib.tables import amended, chromosome_name, single_byte
 
 _SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
+_MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING))})$"
 _TEXT = pl.lit(None, pl.String)
-
-
-def _unless_missing(text: pl.Expr) -> pl.Expr:
-    return pl.when(~text.str.to_uppercase().is_in(MISSING)).then(text)
 
 
 def _allele(text: str) -> str | None:
@@ -47,8 +44,10 @@ class Packer:
         self._seen = max([self._seen, *(new.to_physical() + 1)])
         self._untidy |= any(self._clean(text.upper()) != text for text in new)
         if self._untidy:
-            column = column.replace({text: self._clean(text.upper()) for text in packed.drop_nulls().unique()})
-            packed = column.cast(packed.dtype)
+            held = packed.drop_nulls().unique()
+            clean = pl.Series([self._clean(text.upper()) for text in held], dtype=packed.dtype)
+            places = packed.to_physical().replace_strict(held.to_physical(), pl.int_range(len(held), eager=True))
+            packed = clean.gather(places).alias(column.name)
         return packed
 
 
@@ -63,13 +62,12 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
     if "pos" in layout:
         places = batch["pos"].cast(pl.Int64, strict=False)
         batch = batch.with_columns(places if (places >= 1).all() else places.set(places < 1, None))
-    starts_rs = {role: batch[role].str.starts_with("rs") for role in ids}
     neale, lone = layout.format.name == "Neale lab", "effect_allele" in layout and "other_allele" not in layout
     wanting = neale or lone or "pos" not in layout or "chrom" not in layout
-    if wanting and (coded := [role for role in ids if not starts_rs[role].all()]):
-        text = pl.coalesce(pl.when(pl.col(role).str.contains(_SITE)).then(role) for role in coded)
-        parts = text.str.to_uppercase().str.replace_many(["_", "-", "/"], [":"] * 3).str.split_exact(":", 3)
-        site = batch.select(parts.struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest())
+    if wanting and (coded := [role for role in ids if not batch[role].str.starts_with("rs").all()]):
+        site = _sites_in(
+            batch.select(pl.coalesce(pl.when(pl.col(role).str.contains(_SITE)).then(role) for role in coded))
+        )
         found = {"chrom": site["chrom"], "pos": site["pos"].cast(pl.Int64, strict=False)}
         if neale:
             found |= {"effect_allele": site["alt"], "other_allele": site["ref"]}
@@ -87,21 +85,36 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
         same = pl.col("other_allele") == pl.col("effect_allele")
         batch = batch.with_columns(other_allele=pl.when(same).then("spare_allele").otherwise("other_allele"))
 
-    variant = batch["variant"] if "variant" in layout else pl.Series("variant", [None] * batch.height, pl.String)
-    is_rsid, together = starts_rs.get("variant", variant.is_not_null()).fill_null(False), variant.str.join().item()
-    if marks := [mark for mark in ",;:" if mark in together]:
-        is_rsid &= ~variant.str.contains_any(marks).fill_null(True)
-    odd = (~is_rsid).arg_true()
-    if len(odd):
-        rsids = [pl.col(role).str.extract(r"^([rR][sS][0-9]+)(?:$|[,;:])").str.to_lowercase() for role in ids]
-        chrom, pos, *alleles = (
-            pl.col(role).cast(pl.String) if role in batch else _TEXT
-            for role in ("chrom", "pos", "other_allele", "effect_allele")
-        )
-        made = pl.coalesce(pl.concat_str(chrom, pos, *alleles, separator=":"), pl.concat_str(chrom, pos, separator=":"))
-        best = pl.coalesce(*rsids, *(_unless_missing(pl.col(role)) for role in ids), made)
-        variant = variant.clone().scatter(odd, batch[odd].with_columns(variant=best)["variant"])
-    return batch.with_columns(variant)
+    return batch.with_columns(_names(batch, [role for role in ids if batch[role].count()]).alias("variant"))
+
+
+def _sites_in(ids: pl.DataFrame) -> pl.DataFrame:
+    """The parts of ids such as 1:12345:A:G."""
+    known = ids.to_series().is_not_null()
+    parts = ids.to_series().drop_nulls().str.to_uppercase().str.replace_many(["_", "-", "/"], [":"] * 3)
+    sites = parts.str.split_exact(":", 3).struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest()
+    return sites.select(pl.all().gather((known.cum_sum() - 1).set(~known, None)))
+
+
+def _names(batch: pl.DataFrame, ids: list[str]) -> pl.Series:
+    """Each row's rsID, or else another id, or else its position and alleles."""
+    names = batch[ids[0]] if ids else pl.repeat(None, batch.height, dtype=pl.String, eager=True)
+    is_rsid, together = names.str.starts_with("rs").fill_null(False), names.str.join().item()
+    if marks := [mark for mark in ",;:" if mark in together] if is_rsid.any() else []:
+        is_rsid &= ~names.str.contains_any(marks).fill_null(True)
+    rsids = [
+        pl.col(role).str.extract(r"^([rR][sS][0-9]+)(?:$|[,;:])").str.to_lowercase()
+        for role in ids
+        if not is_rsid.all() and batch[role].str.contains("^[rR]").any()
+    ]
+    given = (pl.when(~pl.col(role).str.contains(_MISSING)).then(role) for role in ids)
+    names = amended(names, ~is_rsid, batch, pl.coalesce(*rsids, *given, _TEXT))
+    chrom, pos, *alleles = (
+        pl.col(role).cast(pl.String) if role in batch else _TEXT
+        for role in ("chrom", "pos", "other_allele", "effect_allele")
+    )
+    made = pl.coalesce(pl.concat_str(chrom, pos, *alleles, separator=":"), pl.concat_str(chrom, pos, separator=":"))
+    return amended(names, names.is_null(), batch, made)
 
 
 def _frequency_owner(layout: Layout) -> str | None:

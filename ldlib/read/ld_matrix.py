@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ldlib.errors import InputError
 from ldlib.read.datasets import locate
 from ldlib.read.filesets import with_ending
 from ldlib.read.lists import read_fields, read_variants
-from ldlib.read.text import blocks
+from ldlib.read.text import blocks, in_advance, squeeze
 from ldlib.results import Floats
 from ldlib.tables import LDMatrix, Region
 
@@ -168,30 +168,43 @@ def _load_binary(file: Path, size: int) -> Floats:
 
 
 def _load_text(file: Path) -> tuple[Floats, list[str]]:
-    data = b"".join(blocks(file))
-    if re.search(rb"\b(SNP|ID)_A\b", data[:200]):
+    texts = blocks(file)
+    first = next(texts)
+    if re.search(rb"\b(SNP|ID)_A\b", first[:200]):
         raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
-    comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", data) else b"."  # beside tabs or semicolons, a decimal comma
-    lines = [line for line in data.translate(bytes.maketrans(b',;"', comma + b"  ")).splitlines() if line.strip()]
+    comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", first) else b"."  # beside tabs or semicolons, a decimal comma
+    spaces = bytes.maketrans(b',;"\t', comma + b"   ")
+    squeezed = in_advance(lambda text: squeeze(text.translate(spaces)), chain([first], texts))
+    lines = [line for text in squeezed for line in text.split(b"\n") if line.strip()]
     above = list(takewhile(lambda line: not _is_number(line.split()[-1]) or _numbers_columns(line), lines))
     lines, size = lines[len(above) :], len(lines) - len(above)
     labels = above[-1].decode(errors="replace").split() if above and len(above[-1].split()) >= size else []
     if not 0 < size <= MOST_VARIANTS:
         raise InputError(f"{file.name} has {size:,} rows. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")
     labels, triangle = labels[-size:], len(lines[0].split()) == 1
-    matrix = np.zeros((size, size))
     for row, line in enumerate(lines):
-        fields = line.replace(b"NA", b"nan").split()
-        fields = fields[1:] if labels and len(fields) == size + 1 else fields
-        if len(fields) != (row + 1 if triangle else size):
+        count = line.count(b" ") + 1
+        if labels and count == size + 1 and not triangle:
+            lines[row] = line.partition(b" ")[2]
+        elif count != (row + 1 if triangle else size):
             raise InputError(
-                f"{file.name} is not square: it has {size:,} rows, and row {row + 1} has {len(fields):,} values."
+                f"{file.name} is not square: it has {size:,} rows, and row {row + 1} has {count:,} values."
             )
-        try:
-            matrix[row, : len(fields)] = list(map(float, fields))
-        except ValueError as error:
-            raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.") from error
+    matrix, step = np.zeros((size, size)), 1 + 500_000 // size
+    filled = np.tri(size, dtype=bool) if triangle else np.ones((size, size), bool)
+    parts = [slice(start, start + step) for start in range(0, size, step)]
+    for rows, values in zip(parts, in_advance(lambda rows: _numbers(lines[rows]), parts), strict=True):
+        if values.has_nulls():
+            row = rows.start + filled[rows].nonzero()[0][values.is_null().arg_true()[0]]
+            raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.")
+        matrix[rows][filled[rows]] = values.to_numpy()
     return matrix, [] if labels and _numbers_columns(above[-1]) else labels
+
+
+def _numbers(lines: list[bytes]) -> pl.Series:
+    """Every field of the lines, and null for any that is no number."""
+    column = b"\n".join(lines).replace(b" ", b"\n").replace(b"NA", b"nan")
+    return pl.read_csv(column, has_header=False, separator=" ", schema={"r": pl.Float64}, ignore_errors=True)["r"]
 
 
 def _numbers_columns(line: bytes) -> bool:

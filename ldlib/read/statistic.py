@@ -9,20 +9,26 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.formats import PLAIN
 from ldlib.read.layout import P_VALUES, Layout
+from ldlib.tables import amended
 
 _SMALLEST_LN_P = math.log(5e-324)  # below this, programs print 0
 _SCALES = {"p": "p", "log10_p": "log10 p", "ln_p": "ln p"}
 
 
-def _ln_p(role: str, scale: str) -> pl.Expr:
+def _ln_p(written: pl.Series, scale: str) -> pl.Series:
     """ln p from text, so that 1e-400 survives. A logarithm may have either sign."""
-    text = pl.col(role).str.strip_chars("< ").str.replace(",", ".", literal=True)
+    text = pl.col(written.name).str.strip_chars("< ").str.replace(",", ".", literal=True)
+    number = written.cast(pl.Float64, strict=False)
+    unread = number.is_null() & written.is_not_null()
     if scale != "p":
-        return -text.cast(pl.Float64, strict=False).abs() * (math.log(10) if scale == "log10_p" else 1)
+        number = amended(number, unread, written.to_frame(), text.cast(pl.Float64, strict=False))
+        return -number.abs() * (math.log(10) if scale == "log10_p" else 1)
     parts = text.str.to_lowercase().str.split_exact("e", 1)
     mantissa, exponent = (parts.struct[i].fill_null(("", "0")[i]).cast(pl.Float64, strict=False) for i in (0, 1))
-    ln_p = mantissa.log() + exponent * math.log(10)
-    return pl.when(ln_p <= 0).then(ln_p)
+    ln_p = amended(
+        number.log(), unread | (number < 1e-300), written.to_frame(), mantissa.log() + exponent * math.log(10)
+    )
+    return ln_p.set(ln_p > 0, None)
 
 
 class Statistic:
@@ -102,8 +108,8 @@ class Statistic:
             raise self._refuse(f"{name} holds logarithms, and nothing tells their base. Name it as log10_p or ln_p")
         misfit = {}
         for scale in ("log10_p", "ln_p") if unclear else (self._p,):
-            pairs = sample.select(z=self._direct.abs(), p=_ln_p(self._p, scale).exp()).filter(pl.col("p") > 1e-300)
-            z, p = pairs.drop_nulls().to_numpy().T
+            pairs = sample.select(z=self._direct.abs(), p=_ln_p(sample[self._p], scale).exp())
+            z, p = pairs.filter(pl.col("p") > 1e-300).drop_nulls().to_numpy().T
             implied = np.array([-NormalDist().inv_cdf(value / 2) for value in p])
             larger = np.maximum(z, implied)
             gaps = ((np.abs(z - implied) - 0.05) / larger.clip(1))[larger > 1]
@@ -132,9 +138,10 @@ class Statistic:
         if "p" not in self._order or not (self._order[0] == "p" or self._rounding or z.has_nulls()):
             return z
         rows = (batch[self._p].is_not_null() & (z.is_null() | (self._order[0] == "p" or self._rounding > 0))).arg_true()
-        part = batch[rows].with_columns(
-            direct=z[rows], ln_p=_ln_p(self._p, self._scale).fill_nan(None), sign=self._sign
-        )
+        if rows.is_empty():
+            return z
+        part = batch[rows]
+        part = part.with_columns(direct=z[rows], ln_p=_ln_p(part[self._p], self._scale).fill_nan(None), sign=self._sign)
         if not part["ln_p"].count():
             return z
         from scipy.special import ndtri_exp  # slow to import, and most files never need it

@@ -170,7 +170,7 @@ class TextTable:
         regular = True
 
         def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
-            block = _squeeze(block) if self._padded else block
+            block = squeeze(block) if self._padded else block
             quick = regular and not (self._separator == " " and b"\t" in block)
             return block, self._parse_plain(block, columns, numbers) if quick else None
 
@@ -243,7 +243,7 @@ class TextTable:
         widths = _widths(block, separator)
         self._line += len(widths)
         if separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block):
-            block, self._padded = _squeeze(block), True
+            block, self._padded = squeeze(block), True
             widths = _widths(block, separator)
         if (widths == width).all() and self._header.encode() not in block:
             return block, separator
@@ -274,7 +274,7 @@ def _widths(block: bytes, separator: str) -> Any:
     return np.add.reduceat(marks.view(np.uint8), starts, dtype=np.uint16).astype(int) + 1
 
 
-def _squeeze(block: bytes) -> bytes:
+def squeeze(block: bytes) -> bytes:
     """Padded columns with one space between them."""
     text = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
     text = pl.Series(text).filter((text != ord(" ")) | np.r_[text[1:] > ord(" "), False]).to_numpy()
@@ -288,7 +288,11 @@ class Numbers:
         self.source, self.decimal_comma = source, False
 
     def convert(self, frame: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
-        texts = [frame[name].str.strip_chars() for name in labels if frame[name].dtype == pl.String]
+        texts = [frame[name] for name in labels if frame[name].dtype == pl.String]
+        simply = frame.cast(dict.fromkeys(labels, pl.Float64), strict=False)
+        if not self.decimal_comma and all(_unread(text, simply[text.name]).is_empty() for text in texts):
+            return simply
+        texts = [text.str.strip_chars() for text in texts]
         decimals = [text for text in texts if text.name not in COUNTS]
         self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in decimals)
         mixed = self.decimal_comma and any(text.str.contains(r"\d\.\d").any() for text in decimals)
@@ -302,8 +306,7 @@ class Numbers:
                     plain = text.str.replace_all(thousands, "").zip_with(grouped, text)
                     plain = plain.set(text.str.contains(r"^\d{1,3}[.,]\d{3}$") & mixed, None)
                 number = plain.str.replace(",", "." if self.decimal_comma else ",").cast(pl.Float64, strict=False)
-            unread = text.filter(number.is_null()).drop_nulls()
-            if len(unread := unread.filter(~unread.str.to_uppercase().is_in(MISSING))):
+            if len(unread := _unread(text, number)):
                 rule = " for certain, in a file with both decimal points and decimal commas" if mixed else ""
                 raise InputError(
                     f"{self.source}: column {labels[text.name]} holds {unread[0][:40]!r}, which is not a number{rule}. "
@@ -311,6 +314,14 @@ class Numbers:
                 )
             frame = frame.with_columns(number)
         return frame.cast(dict.fromkeys(labels, pl.Float64))
+
+
+def _unread(text: pl.Series, number: pl.Series) -> pl.Series:
+    """The texts that gave no number, and do not mean "missing"."""
+    if number.null_count() == text.null_count():
+        return text.clear()
+    failed = text.filter(number.is_null()).drop_nulls()
+    return failed.filter(~failed.str.to_uppercase().is_in(MISSING))
 
 
 def read_table(path: Path, *, columns: Mapping[str, str], numbers: Collection[str] = ()) -> pl.DataFrame:
