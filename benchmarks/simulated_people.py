@@ -127,7 +127,7 @@ def correlated(correlation: float, shape: tuple[int, int], rng: np.random.Genera
 def regression(z: np.ndarray, scores: np.ndarray) -> tuple[Line, Line, Line]:
     """ldlib's LD score regressions of z1^2, z2^2 and z1 z2, for z of shape variants x 2."""
     edges = block_edges(len(scores), min(200, len(scores) // 1_000))
-    blocks = Blocks(np.arange(len(scores)), edges, scores, 4 * len(scores), None)
+    blocks = Blocks(np.ones(len(scores), bool), edges, scores, 4 * len(scores), None)
     n = np.full(len(scores), len(scores) / 2)  # N only scales h2; this keeps it well below 1
     products = Products(blocks, [blocks.gather(column) for column in z.T], [blocks.gather(n), blocks.gather(n)])
     own = products.first.fit(None), products.second.fit(None)

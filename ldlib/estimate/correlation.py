@@ -103,7 +103,8 @@ class Correlations(Displayed):
 
     @cached_property
     def heritabilities(self) -> dict[str, Heritability]:
-        return {name: self._alone(name, sample) for name, sample in self.samples.items()}
+        fits = Executor().map(lambda entry, _: self._alone(*entry), self.samples.items())
+        return dict(zip(self.samples, fits, strict=True))
 
     def _alone(self, name: str, sample: Sample | str) -> Heritability:
         if isinstance(sample, str):
@@ -218,8 +219,8 @@ def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: In
     """The numbers alone, which are small enough to send between machines."""
     check_intercept(fixed[0])
     check_intercept(fixed[1])
-    rows, steps = design.select(*studies)
-    blocks = design.lay_out(rows)
+    used, steps = design.select(*studies)
+    blocks = design.lay_out(used)
     z, n = [blocks.gather(study.trait.z) for study in studies], [blocks.gather(study.n) for study in studies]
     products = Products(blocks, z, n)
     one, two, sign = products.first, products.second, products.sign_if_identical()
@@ -231,11 +232,11 @@ def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: In
         else:
             line = products.fit(*lines, intercepts[2])
         first, second = (
-            Heritability(name=name, line=own, mean_chi2=squares.mean_chi2, variants=len(rows), steps=steps)
+            Heritability(name=name, line=own, mean_chi2=squares.mean_chi2, variants=blocks.count, steps=steps)
             for name, own, squares in zip(names, lines, (one, two), strict=True)
         )
         return Correlation(
-            line=line, first=first, second=second, variants=len(rows), steps=steps, free=free, identical=bool(sign)
+            line=line, first=first, second=second, variants=blocks.count, steps=steps, free=free, identical=bool(sign)
         )
 
     return fit(FREE, None) if fixed == FREE else fit(fixed, fit(FREE, None))

@@ -80,7 +80,7 @@ class Design:
         # A block must far outlast LD. Among HapMap3 variants that is 1,000; denser scores or longer LD need more.
         self.block_size = max(1000, 40 * float(self.ld_score.mean()) * min(1, len(scores) / scores.m))
 
-    def select(self, *studies: Study) -> tuple[Indices, tuple[Step, ...]]:
+    def select(self, *studies: Study) -> tuple[Mask, tuple[Step, ...]]:
         """The rows of the LD scores that a regression of one trait or two uses, and what removed the others."""
         traits = [study.trait for study in studies]
         used, earlier = shared_rows(*traits) if len(traits) == 2 else (traits[0].present, traits[0].steps)
@@ -99,14 +99,14 @@ class Design:
                 f"Only {count} variants of {' and '.join(trait.source for trait in traits)} are left to regress on "
                 f"{self.source} ({losses or 'none was removed'}). Check that they cover the same part of the genome."
             )
-        return np.flatnonzero(used), tuple(steps)
+        return used, tuple(steps)
 
     def edges(self, variants: int) -> Indices:
         return block_edges(variants, int(self.blocks or np.clip(variants // self.block_size, 5, GENOME_BLOCKS)))
 
-    def lay_out(self, rows: Indices, edges: Indices | None = None) -> Blocks:
-        edges = self.edges(len(rows)) if edges is None else edges
-        return Blocks(rows, edges, self.ld_score, self.m, self.weight_score)
+    def lay_out(self, used: Mask, edges: Indices | None = None) -> Blocks:
+        edges = self.edges(int(np.count_nonzero(used))) if edges is None else edges
+        return Blocks(used, edges, self.ld_score, self.m, self.weight_score)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Sample:
     studies: tuple[Study, ...]  # the result's own trait first
 
     def rows(self) -> Indices:
-        return self.design.select(*self.studies)[0]
+        return np.flatnonzero(self.design.select(*self.studies)[0])
 
 
 def _outside(scores: LDScores, exclude: Sequence[str | Region], keep_mhc: bool) -> list[tuple[str, Mask]]:

@@ -19,6 +19,6 @@ def standardise(genotypes: ArrayLike, *, dtype: DTypeLike = np.float64) -> tuple
         mean = (X.sum(axis=0) / np.maximum(len(X) - missing.sum(axis=0), 1)).astype(X.dtype)
         np.copyto(X, mean, where=missing)
     X -= mean
-    length = np.sqrt(np.vecdot(X, X, axis=0))
+    length = np.sqrt(np.vecdot(X.T, X.T))
     X *= np.divide(1, length, out=np.zeros_like(length), where=length > 1e-3)
     return X, mean.astype(np.float64) / 2

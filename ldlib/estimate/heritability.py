@@ -156,20 +156,21 @@ def fit_heritability(
     if two_step is not None and intercept is not None:
         raise InputError("two_step estimates the intercept, so it cannot be used with a fixed one. Leave one out.")
     design, study = sample.design, sample.studies[0]
-    rows, steps = design.select(*sample.studies)
+    used, steps = design.select(*sample.studies)
     if two_step is None:
-        squares = study.squares(design.lay_out(rows))
+        squares = study.squares(design.lay_out(used))
         line = squares.fit(None)
     else:
-        weak = np.flatnonzero(study.trait.z[rows] ** 2 < two_step)
+        is_weak = study.trait.z**2 < two_step
+        weak = np.flatnonzero(is_weak[used])
         if two_step <= 1 or len(weak) < FEWEST_VARIANTS:
             raise InputError(f"two_step={two_step} leaves too little of {name}. It is a chi-square, usually 30.")
-        edges = np.array([0, *weak[design.edges(len(weak))[1:-1]], len(rows)])
-        squares = study.squares(design.lay_out(rows, edges))
-        fewer, mean_n = design.lay_out(rows[weak]), float(study.n[rows].mean(dtype=float))
+        edges = np.array([0, *weak[design.edges(len(weak))[1:-1]], np.count_nonzero(used)])
+        squares = study.squares(design.lay_out(used, edges))
+        fewer, mean_n = design.lay_out(used & is_weak), float(study.n[used].mean(dtype=float))
         line = squares.fit_two_step(study.squares(fewer), fewer.gather(study.n), mean_n)
     result = Heritability(
-        name=name, line=line, mean_chi2=squares.mean_chi2, variants=len(rows), steps=steps, sample=sample
+        name=name, line=line, mean_chi2=squares.mean_chi2, variants=squares.blocks.count, steps=steps, sample=sample
     )
     return result if intercept is None else replace(result, line=squares.fit(intercept), free=result)
 

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ldlib.estimate.jackknife import Estimate, totals
-from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices
+from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
 
 _PIECES = 8  # partial sums in each block; numpy lets other threads run only during many short sums
 _THREAD = threading.local()
@@ -31,14 +32,13 @@ class Line:
 class Blocks:
     """The variants of one regression, laid out with a jackknife block in each row and zeros after its end."""
 
-    def __init__(self, rows: Indices, edges: Indices, ld_score: Floats, m: float, weight_score: Floats | None) -> None:
-        sizes, self.count, self.m = np.diff(edges), len(rows), m
-        width = -(-sizes.max() // _PIECES) * _PIECES
-        padded = np.concatenate([rows, np.zeros(width, np.int32)], dtype=np.int32)
-        self.index = sliding_window_view(padded, width)[edges[:-1]]
-        block, column = np.nonzero(np.arange(sizes.min(), width) >= sizes[:, None])
+    def __init__(self, used: Mask, edges: Indices, ld_score: Floats, m: float, weight_score: Floats | None) -> None:
+        self.used, self.starts, self.count, self.m = pl.Series(used), edges[:-1], int(edges[-1]), m
+        sizes = np.diff(edges)
+        self.width = -(-sizes.max() // _PIECES) * _PIECES
+        block, column = np.nonzero(np.arange(sizes.min(), self.width) >= sizes[:, None])
         self.padding = block, column + sizes.min()
-        self.dtype = np.float32 if len(rows) >= SINGLE_PRECISION_FROM else np.float64
+        self.dtype = np.float32 if self.count >= SINGLE_PRECISION_FROM else np.float64
         # A thread keeps its arrays from one regression to the next. Fresh pages would cost as much as the arithmetic.
         self._spare, self._held = vars(_THREAD).pop("memory", []), list[Any]()
         weakref.finalize(self, setattr, _THREAD, "memory", self._held)
@@ -49,17 +49,21 @@ class Blocks:
         self.ld /= m
 
     def new(self) -> Floats:
-        size = self.index.size * np.dtype(self.dtype).itemsize
+        size = len(self.starts) * self.width * np.dtype(self.dtype).itemsize
         memory = self._spare.pop() if self._spare else np.empty(0)
         self._held.append(memory if size <= len(memory) <= 2 * size else np.empty(size * 9 // 8, np.uint8))
-        return np.ndarray(self.index.shape, self.dtype, self._held[-1])
+        return np.ndarray((len(self.starts), self.width), self.dtype, self._held[-1])
 
     def gather(self, values: Floats) -> Floats:
         """A column that has an entry for each LD score, in this layout."""
-        laid_out, step = self.new(), 1 + 50_000 // self.index.shape[1]
-        for block in range(0, len(laid_out), step):
-            index, part = self.index[block : block + step], laid_out[block : block + step]
-            part[:] = values.take(index, mode="wrap", out=part if values.dtype == self.dtype else None)
+        kept, laid_out = pl.Series(values).filter(self.used).to_numpy(), self.new()
+        whole = np.searchsorted(self.starts, self.count - self.width, side="right")  # rows that `kept` can fill
+        windows = sliding_window_view(kept, min(self.width, self.count))
+        for first in range(0, whole, step := 1 + 100_000 // self.width):
+            rows = slice(first, min(first + step, whole))
+            laid_out[rows] = windows[self.starts[rows]]
+        for row, start in enumerate(self.starts[whole:], whole):
+            laid_out[row, : self.count - start] = kept[start:]
         laid_out[self.padding] = 0
         return laid_out
 

@@ -100,7 +100,7 @@ def _add_pairs(sums: Floats, stretch: Stretch, group: dict[int, Floats], tile: T
                 continue
             unreaching = int(np.searchsorted(right, other * TILE, side="right"))
             columns = np.arange(other * TILE, min((other + 1) * TILE, right[-1]), dtype=np.int32)
-            squares = X[unreaching:] @ tile(other)[: len(columns)].T
+            squares = _correlations(X[unreaching:], tile(other)[: len(columns)])
             np.square(squares, out=squares)
             if right[unreaching] <= columns[-1]:
                 squares *= columns < right[unreaching:, None]
@@ -109,6 +109,15 @@ def _add_pairs(sums: Floats, stretch: Stretch, group: dict[int, Floats], tile: T
             else:
                 sums[columns] += np.ones(len(squares), np.float32) @ squares
             sums[number * TILE :][unreaching:TILE] += squares @ np.ones(len(columns), np.float32)
+
+
+def _correlations(X: Floats, Y: Floats) -> Floats:
+    """X Y', over a third of the people at a time. In single precision, one long sum would have thrice the error."""
+    third = -(-X.shape[1] // 3)
+    r: Floats = X[:, :third] @ Y[:, :third].T
+    for people in slice(third, 2 * third), slice(2 * third, None):
+        r += X[:, people] @ Y[:, people].T
+    return r
 
 
 class _Kinship:
