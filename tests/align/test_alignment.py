@@ -209,6 +209,13 @@ def test_the_steps_account_for_every_row(height, panel):
     assert len(locus.missing) == removed(locus.steps)["Not in the reference"]
 
 
+def test_positions_match_within_a_chromosome_whichever_way_x_is_written():
+    gwas = gwas_of(["AG"] * 4, variant=list("abcd"), chrom=["23", "1", "2", None], pos=[5, 6, 6, 7])
+    locus = align_to_reference(gwas, reference_of(["AG"] * 4, chrom=["X", "2", "3", None], pos=[5, 6, 6, 7]))
+    assert locus.frame["variant", "own_variant"].rows() == [("rs1", "a"), ("rs2", "c")]
+    assert locus.missing["variant"].to_list() == ["b", "d"]
+
+
 def test_a_chromosome_has_one_name_however_it_is_written():
     names = clean_chromosome(pl.Series(["Chr01", "1.0", "chr10", "x", None, "2L"]))
     assert names.to_list() == ["1", "1", "10", "X", None, "2L"]

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import ldlib
 from ldlib import InputError, Region
 from ldlib.estimate import directions as module
+from ldlib.estimate import local
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.simulate import simulate_gwas
@@ -148,6 +149,13 @@ def test_cut_blocks_tile_the_panel_and_add_up_to_the_truth(run, panel):
     assert table["variants"].sum() > 0.95 * len(panel)
     assert table["first_h2"].sum() == pytest.approx(0.02, rel=0.4)
     assert table["covariance"].sum() == pytest.approx(0.016, rel=0.4)
+
+
+def test_the_first_cut_is_where_the_least_ld_crosses(run, panel):
+    (shortest, longest), flank = local.CUT_SIZES, local.CUT_FLANK
+    r2 = np.corrcoef(panel.genotypes(slice(longest + flank)).T) ** 2
+    cut = min(range(shortest, longest), key=lambda at: r2[at - flank : at, at : at + flank].sum())
+    assert run(blocks=None)["start"][1] == panel.frame["pos"][cut]
 
 
 def test_pairs_share_decompositions_and_a_sparse_trait_harms_no_other_pair(run, traits, panel, scores, monkeypatch):

@@ -17,6 +17,7 @@ from ldlib.align.regression import place
 from ldlib.estimate import correlation
 from ldlib.estimate.correlation import q_values
 from ldlib.estimate.jackknife import Estimate, totals
+from ldlib.estimate.regression import Blocks
 
 SCORES = make_scores()
 A, B, C = make_traits(SCORES, 3)
@@ -41,6 +42,14 @@ def test_single_precision_on_a_large_genome_keeps_six_digits():
     scores = make_scores(300_000)
     pair = make_traits(scores, h2=0.5, n=100_000)
     assert_matches(genetic_correlation(*pair, scores, blocks=10), slow_correlation(*pair, scores, 10), 2e-6)
+
+
+@given(st.lists(st.booleans(), min_size=2, max_size=80).filter(any), st.data())
+def test_each_block_holds_its_own_variants_and_then_zeros(used, data):
+    values = 1.0 + np.arange(len(used))
+    edges = sorted({0, sum(used), *data.draw(st.lists(st.integers(0, sum(used))))})
+    laid_out = Blocks(np.array(used), np.array(edges), values, 1, None).gather(values)
+    assert [list(np.trim_zeros(row, "b")) for row in laid_out] == [list(x) for x in np.split(values[used], edges[1:-1])]
 
 
 def test_jackknife_of_a_mean_is_its_usual_t_test():

@@ -199,6 +199,22 @@ def test_bad_matrices(name, write, message, bim):
         read_ld_matrix(bim.with_name(name), counted="listed")
 
 
+@pytest.mark.parametrize("triangle", [False, True])
+def test_a_long_text_matrix_is_read_whole_and_a_bad_cell_is_placed(tmp_path, triangle):
+    large = np.corrcoef(np.random.default_rng(0).normal(size=(900, 30))).round(4)
+    rows = [list(map(str, row[: at + 1] if triangle else row)) for at, row in enumerate(large)]
+    write_bim(tmp_path / "m.bim", variant_table(900))
+
+    def read():
+        (tmp_path / "m.ld").write_text("\n".join(map("  ".join, rows)))
+        return read_ld_matrix(tmp_path / "m.ld", counted="listed").matrix
+
+    np.testing.assert_array_equal(read(), large)
+    rows[799][5] = "0.5x"
+    with pytest.raises(InputError, match="Row 800 of"):
+        read()
+
+
 def test_a_list_without_alleles_is_refused(tmp_path):
     np.save(tmp_path / "m.npy", R)
     variant_table(5).select("variant", "pos").write_csv(tmp_path / "m.csv")

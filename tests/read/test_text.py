@@ -114,6 +114,7 @@ DAMAGED = {
     "bgzip cut between blocks": (bgzip(CLEAN.encode())[:-28], "cut short"),
     "text cut in a row": (CLEAN[:-30], "line 61 has 9 fields"),
     "text cut in an id": (CLEAN + "rs6", "line 62 has 1 fields"),
+    "a padded row cut short": (CLEAN.replace("\t", "   ") + "rs61   1\n", "line 62 has 2 fields"),
     "a field moved between rows": (HEADER + LINES[0].replace("\t20000", "") + LINES[1][:-1] + "\t1\n", "line 2 has"),
     "a word among numbers": (CLEAN.replace("\tNA", "\tabout 0.3"), "EAF holds 'about 0.3'"),
     "mixed decimal marks": (CLEAN.replace("\t0.1", "\t0,1").replace("\t20000", "\t20.000"), "N holds '20.000'"),
@@ -129,8 +130,11 @@ DAMAGED = {
 }
 
 
+@pytest.mark.parametrize("block", [text.MAX_LINE, 2500])
 @pytest.mark.parametrize("how", DAMAGED)
-def test_damage_is_refused_by_name(read, how):
+def test_damage_is_refused_by_name(read, monkeypatch, how, block):
+    if how != "too many columns":
+        monkeypatch.setattr(text, "MAX_LINE", block)
     content, cause = DAMAGED[how]
     with pytest.raises(InputError, match=rf"gwas\.gz.*{re.escape(cause)}"):
         read(content)
