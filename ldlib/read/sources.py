@@ -71,7 +71,7 @@ class VcfTable:
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         converter, labels = Numbers(self.source), {name: self.names[columns[name]] for name in numbers}
         fixed = {"CHROM": 0, "POS": 1, "ID": 2, "REF": 3, "ALT": 4, "INFO": 7, "keys": 8, "values": self._column}
-        for batch in in_advance(_spread, self._text.batches(fixed, ["POS"])):
+        for batch in in_advance(_spread, self._text.batches(fixed, ())):
             yield converter.convert(batch.select(**{name: self.names[i] for name, i in columns.items()}), labels)
 
 

@@ -170,9 +170,11 @@ class TextTable:
         regular = True
 
         def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
-            block = squeeze(block) if self._padded else block
-            quick = regular and not (self._separator == " " and b"\t" in block)
-            return block, self._parse_plain(block, columns, numbers) if quick else None
+            plain = squeeze(block) if self._padded else block
+            quick = regular and not (self._separator == " " and b"\t" in plain)
+            if quick and (numbers or self._header.encode() not in block):  # a repeated header spoils any number
+                return block, self._parse_plain(plain, columns, numbers)
+            return block, None
 
         for text, batch in in_advance(attempt, filter(None, chain([self._first], self._blocks))):
             if batch is not None and not self._numbers.decimal_comma:
@@ -180,7 +182,7 @@ class TextTable:
                 yield batch
                 continue
             block, separator = self._regular(text)
-            regular = block is text and not self._numbers.decimal_comma  # the next blocks will be like this one
+            regular = (block is text or self._padded) and not self._numbers.decimal_comma  # the next will be alike
             if not block:
                 continue
             batch = None
@@ -242,9 +244,10 @@ class TextTable:
             separator = "\t"
         widths = _widths(block, separator)
         self._line += len(widths)
-        if separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block):
-            block, self._padded = squeeze(block), True
-            widths = _widths(block, separator)
+        uneven = separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block)
+        self._padded = uneven and (squeezed := squeeze(block)) != block
+        if self._padded:
+            block, widths = squeezed, _widths(squeezed, separator)
         if (widths == width).all() and self._header.encode() not in block:
             return block, separator
         lines = block.split(b"\n")[:-1]

@@ -109,6 +109,27 @@ def test_same_as_the_clean_file(read, monkeypatch, how, block):
     assert read(SAVED[how]).frame.equals(ldlib.read_sumstats(TABLE).frame)
 
 
+@pytest.mark.parametrize("early", ["", "rs0  A  G  0.9  0.5"])
+def test_an_uneven_line_does_not_change_how_later_blocks_are_read(read, monkeypatch, early):
+    monkeypatch.setattr(text, "MAX_LINE", 2000)
+    rows = [f"rs{k} A G {'' if k % 200 == 0 else 0.9} 0.5" for k in range(1, 900)]
+    gwas = read("\n".join(["SNP A1 A2 INFO Z", early, *rows, ""]))
+    assert (len(gwas), gwas.frame["info"].null_count()) == (899 + bool(early), 4)
+
+
+def test_a_late_header_is_no_row_even_where_every_column_is_text(read, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE", 2000)
+    rows = [f"rs{k}\tA\tG\t0.5" if k % 800 else "SNP\tA1\tA2\tP" for k in range(900)]
+    gwas = read("\n".join([*rows, ""]))
+    assert (len(gwas), gwas.steps) == (898, ())
+
+
+def test_a_vcf_position_may_have_a_thousands_comma(read):
+    header = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT trait\n"
+    gwas = read(f"{header}1 1,234 rs1 A G . PASS . ES:SE 0.1:0.05\n".replace(" ", "\t"))
+    assert gwas.frame["pos"].to_list() == [1234]
+
+
 DAMAGED = {
     **{f"half a {name}": (pack(CLEAN.encode())[:1500], "cut short") for name, pack in PACKERS.items()},
     "bgzip cut between blocks": (bgzip(CLEAN.encode())[:-28], "cut short"),
