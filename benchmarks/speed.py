@@ -3,8 +3,8 @@
     python benchmarks/speed.py FOLDER [--peers PEERS] [--only WORD ...]
 
 Inputs are written to FOLDER once. PEERS holds the environments `ldsc`, `pyldsc` and `r`; docs/speed.md shows how to
-make them. Beside a peer, ldlib's time is the median of five runs; any other time is from one. Work on arrays in
-memory is timed inside its process, on both sides.
+make them. Beside a peer, times are medians of runs made in turn; any other time is from one run. Work on arrays in
+memory is timed inside its process, on both sides. A floor is a process that only inflates and parses the same files.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).parent.absolute()
 PAIR = """
@@ -40,9 +41,25 @@ R = np.fromfile("R").reshape(5000, -1) if len(z) == 5000 else None
 start = time.perf_counter()
 {code}
 print("seconds", time.perf_counter() - start)"""
+FLOOR = """
+import glob, sys, numpy, polars
+from concurrent.futures import ThreadPoolExecutor
+from isal import igzip
+def rows(block):
+    return polars.read_csv(block, separator="\\t", has_header=False).height
+def read(path):
+    with igzip.open(path) as file:
+        file.readline()
+        return sum(parsers.map(rows, iter(lambda: file.read(4 << 20) + file.readline(), b"")))
+with ThreadPoolExecutor(2) as parsers, ThreadPoolExecutor(2) as files:
+    print(sum(files.map(read, [path for pattern in sys.argv[1:] for path in glob.glob(pattern)])))"""
 IN_R = """z <- readBin("z", "double", 5000); R <- matrix(readBin("R", "double", 5000^2), 5000); library(susieR)
 R <- {matrix}
 cat("seconds", system.time({function}(z, R, n = 50000))[[3]])"""
+
+
+def floor(*patterns):
+    return [sys.executable, "-c", FLOOR, *patterns]
 
 
 def library(code):
@@ -97,6 +114,8 @@ class Case:
     inputs: str  # a call of a function in speed_inputs.py
     ours: list[str]
     peer: list[list[str]] = field(default_factory=list)
+    floor: list[str] = field(default_factory=list)
+    rounds: int = 3  # of the peer, which runs after every third run of ldlib
 
 
 TEN, ATLAS, PANEL = "traits(10, 1_200_000)", "traits(100, 1_200_000)", "panel(500, 100_000)"
@@ -104,10 +123,17 @@ EXACT = "fine_map(z, LD.from_{}, in_sample=True), n=50_000, refine=False)"
 DEFAULT = "fine_map(outside, LD.from_genotypes(G), n=50_000, frequency=frequency)"
 ANALYSES = "genetic_correlation", "fine_mapping", "colocalisation", "ld_scores"
 CASES = [
-    Case("peer: one pair", TEN, library(PAIR), ldsc(2)),
-    Case("peer: 45 pairs", TEN, library(PLACED_PAIRS), ldsc(10)),
+    Case("peer: one pair", TEN, library(PAIR), ldsc(2), floor("trait[01].*", "scores/*.gz")),
+    Case("peer: 45 pairs", TEN, library(PLACED_PAIRS), ldsc(10), floor("trait*", "scores/*.gz"), rounds=1),
     Case("scale: 45 pairs, all tables held", TEN, library(PAIRS)),
-    Case("peer: raw GWAS", "raw_gwas(8_000_000)", library(MUNGE), pyldsc("munge --sumstats raw.tsv.gz")),
+    Case(
+        "peer: raw GWAS",
+        "raw_gwas(8_000_000)",
+        library(MUNGE),
+        pyldsc("munge --sumstats raw.tsv.gz"),
+        floor("raw*"),
+        rounds=1,
+    ),
     Case("peer: LD scores", PANEL, library(SCORES), pyldsc("l2 --bfile panel --ld-wind-cm 1")),
     Case("peer: locus from genotypes", "locus(5000)", in_memory(EXACT.format("genotypes(G")), susier("susie_rss")),
     Case("peer: locus from a matrix", "locus(5000)", in_memory(EXACT.format("matrix(R")), susier("susie_rss")),
@@ -169,25 +195,34 @@ def prepared(inputs, root):
     return folder
 
 
+def middle(runs):
+    return median(seconds for seconds, _ in runs)
+
+
+def summary(runs):
+    return f"{middle(runs):.3g}", f"{max(memory for _, memory in runs):.2f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--only", nargs="+", default=[""], help="run the cases whose names hold any of these")
     options = parser.parse_args()
-    print("| Work | ldlib, s | GB | Peer, s | GB | Ratio |\n|---|---|---|---|---|---|")
+    print("| Work | ldlib, s | GB | Peer, s | GB | Ratio | Floor, s |\n|---|---|---|---|---|---|---|")
     for case in (case for case in CASES if any(word in case.name for word in options.only)):
         folder = prepared(case.inputs, options.folder.absolute())
-        runs = [measure(case.ours, folder)]
         peer = [[options.peers.absolute() / tool, *rest] for tool, *rest in case.peer] if options.peers else []
-        theirs = [measure(arguments, folder) for arguments in peer]
-        runs += [measure(case.ours, folder) for _ in range(4 if peer else 0)]
-        seconds, memory = sorted(runs)[len(runs) // 2][0], max(run[1] for run in runs)
-        row = f"| {case.name} | {seconds:.3g} | {memory:.2f} |"
-        if theirs:
-            times, sizes = zip(*theirs, strict=True)
-            row += f" {sum(times):.3g} | {max(sizes):.2f} | {sum(times) / seconds:.1f}x |"
-        print(row, flush=True)
+        ours, theirs, floors = [], [], []
+        for turn in range(3 * case.rounds + 2 if peer else 1):
+            ours.append(measure(case.ours, folder))
+            floors += [measure(case.floor, folder)] if case.floor else []
+            if turn % 3 == 2:
+                times, sizes = zip(*(measure(arguments, folder) for arguments in peer), strict=True)
+                theirs.append((sum(times), max(sizes)))
+        cells = [case.name, *summary(ours)]
+        cells += [*summary(theirs), f"{middle(theirs) / middle(ours):.1f}"] if theirs else [""] * 3
+        print(f"| {' | '.join(cells)} | {summary(floors)[0] if floors else ''} |", flush=True)
 
 
 if __name__ == "__main__":
