@@ -46,11 +46,12 @@ def quality_control(
         )
     found = gwas.rows.with_columns(**faults).select(pl.col(*faults).fill_null(False)).collect()
 
-    n = next((n.cast(pl.Float64) for n in map(gwas.column, ("n_effective", "n")) if n is not None), None)
+    n = next((n for n in map(gwas.column, ("n_effective", "n")) if n is not None), None)
     sound = ~found.select(pl.any_horizontal(pl.all())).to_series()
-    if n is not None and (usual := n.filter(sound).quantile(0.9, "linear")) is not None:
+    if n is not None and (usual := n.filter(sound).cast(pl.Float64).quantile(0.9, "linear")) is not None:
         reason = f"N missing or below {n_share * usual:,.0f} ({n_share:.0%} of its 90th percentile)"
-        found = found.with_columns((n < n_share * usual).fill_null(True).alias(reason))
+        too_few = pl.first().cast(pl.Float64) < n_share * usual
+        found = found.hstack(n.to_frame().lazy().select(too_few.fill_null(True).alias(reason)).collect())
 
     dropped, steps = pl.repeat(False, found.height, eager=True), list(gwas.steps)
     for fault in found:

@@ -1,7 +1,6 @@
 """What a notebook saves: figures, tables and results.json."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from html import escape
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import polars as pl
 from IPython.display import display
 from matplotlib.figure import Figure
 
@@ -17,8 +17,6 @@ from ldlib.read.datasets import download_folder
 from ldlib.run.record import RESULTS, as_json, checksum, new_record, public_path, read_record, write_record
 from ldlib.shipped import shipped_folder
 from ldlib.show.style import display_figure
-
-_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
 
 
 class Output:
@@ -49,9 +47,13 @@ class Output:
         if not self.folder:
             return
         table = table.reset_index(drop=not any(table.index.names))
-        for column in table.select_dtypes(exclude=["number", "bool"]):
-            table[column] = table[column].map(_as_text)
-        table.rename(columns=_as_text).to_csv(self._target(f"{name}.tsv"), sep="\t", index=False, na_rep="NA")
+        table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "string"))
+        rows = pl.from_pandas(table).lazy().with_columns(_as_text(pl.col(pl.String)))
+        cells = pl.all().cast(pl.String).fill_null("NA").replace("", None)  # An empty text would be quoted.
+        names = pl.select(_as_text(pl.lit(pl.Series(map(str, table.columns), dtype=pl.String)))).to_series()
+        rows = rows.select(cells).rename(dict(zip(map(str, table.columns), names, strict=True)))
+        with self._target(f"{name}.tsv").open("wb") as file:
+            rows.sink_csv(file, separator="\t")
 
     def finish(
         self, *, parameters: Mapping[str, Any], files: Iterable[Path] = (), results: Mapping[str, Any] | None = None
@@ -66,8 +68,9 @@ class Output:
         display({"text/html": _provenance(record)}, raw=True)  # type: ignore[no-untyped-call]
 
 
-def _as_text(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _as_text(text: pl.Expr) -> pl.Expr:
+    negative_number = text.str.contains(r"^-\d+(\.\d+)?(e[-+]\d+)?$")  # in a column of mixed types
+    return pl.when(negative_number).then(text).otherwise(text.str.replace(r"(?s)^(\s*[=+\-@].)", "'$1"))
 
 
 def _describe(path: Path) -> dict[str, Any]:

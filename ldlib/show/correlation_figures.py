@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from ldlib.estimate import evidence
 from ldlib.estimate.correlation import Correlation, Correlations
 from ldlib.estimate.heritability import Heritability
+from ldlib.executor import Executor
 from ldlib.results import Mask
 from ldlib.show.correlation_findings import FDR, leading_pairs
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, plain, subplots
@@ -49,8 +50,8 @@ def regressions(results: Sequence[Heritability | Correlation]) -> Figure:
     response = "Mean product of z-scores" if cross else "Mean χ²"
     alt = f"{response} in twenty bins of LD score, with 95% intervals and the fitted line."
     figure, axes, width = _panels(alt, len(results), 2 if len(results) == 4 else 3, 3.0 if len(results) < 3 else 2.3)
-    for ax, result in zip(axes, results, strict=True):
-        points = evidence.regression_points(result)
+    binned = Executor().map(lambda result, _: evidence.regression_points(result), results)
+    for ax, result, points in zip(axes, results, binned, strict=True):
         ax.axhline(0 if cross else 1, color=MUTED, linewidth=0.8, linestyle=":", label="No signal")
         ax.errorbar(
             points["ld_score"], points["observed"], 1.96 * points["se"], fmt="none", color=ESTIMATE, alpha=0.4, lw=1
@@ -158,8 +159,8 @@ def qq_plots(traits: Sequence[Heritability]) -> Figure:
     alt = "QQ plot of each trait's p-values at the variants of its regression."
     across = 3 if len(traits) <= 9 else 5
     figure, axes, width = _panels(alt, len(traits), across, 2.5 if across == 3 else 1.6)
-    for ax, trait in zip(axes, traits, strict=True):
-        points = evidence.qq_points(trait)
+    ranked = Executor().map(lambda trait, _: evidence.qq_points(trait), traits)
+    for ax, trait, points in zip(axes, traits, ranked, strict=True):
         ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.8)
         ax.plot(points["expected"], points["observed"], "o", color=ESTIMATE, markersize=2.5)
         ax.text(0.04, 0.96, f"λ = {trait.lambda_gc:.2f}", transform=ax.transAxes, va="top", size="small")

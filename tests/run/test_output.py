@@ -45,6 +45,13 @@ def test_text_in_a_table_cannot_become_a_formula(tmp_path):
     assert set(table["z"]) == {-1.5}
 
 
+def test_a_table_keeps_its_numbers_truth_values_and_empty_texts(tmp_path):
+    table = pd.DataFrame({"z": [-0.1 - 0.2, None], "ok": [True, False], "note": ["", "a"], "mixed": [-1.5, "-1+1"]})
+    Output(tmp_path).table(table, "t")
+    rows = [line.split("\t") for line in (tmp_path / "t.tsv").read_text().splitlines()]
+    assert rows == [list(table), ["-0.30000000000000004", "True", "", "-1.5"], ["NA", "False", "a", "'-1+1"]]
+
+
 def page(*cells):
     cells = [new_markdown_cell(cell) if isinstance(cell, str) else cell for cell in cells]
     return BeautifulSoup(render(new_notebook(cells=cells), show_code=False), "html.parser")
