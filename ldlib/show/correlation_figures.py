@@ -50,8 +50,8 @@ def regressions(results: Sequence[Heritability | Correlation]) -> Figure:
     response = "Mean product of z-scores" if cross else "Mean χ²"
     alt = f"{response} in twenty bins of LD score, with 95% intervals and the fitted line."
     figure, axes, width = _panels(alt, len(results), 2 if len(results) == 4 else 3, 3.0 if len(results) < 3 else 2.3)
-    binned = Executor().map(lambda result, _: evidence.regression_points(result), results)
-    for ax, result, points in zip(axes, results, binned, strict=True):
+    for ax, result in zip(axes, results, strict=True):
+        points = evidence.regression_points(result)
         ax.axhline(0 if cross else 1, color=MUTED, linewidth=0.8, linestyle=":", label="No signal")
         ax.errorbar(
             points["ld_score"], points["observed"], 1.96 * points["se"], fmt="none", color=ESTIMATE, alpha=0.4, lw=1
