@@ -89,7 +89,7 @@ def repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
         count += len(some)
     keys = keys[:count]
     if (keys[1:] < keys[:-1]).any():  # numpy's own sort is three times slower on some AMD processors
-        keys = pl.Series(keys).sort(multithreaded=False).to_numpy()
+        keys = pl.Series(keys).sort().to_numpy()
     twice = pl.Series(keys[1:][keys[1:] == keys[:-1]])
     if twice.is_empty():
         return np.zeros(frame.height, bool)

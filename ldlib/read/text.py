@@ -176,7 +176,8 @@ class TextTable:
                 return block, self._parse_plain(plain, columns, numbers)
             return block, None
 
-        for text, batch in in_advance(attempt, filter(None, chain([self._first], self._blocks))):
+        mapped = in_advance if len(self._first) > MAX_LINE * 3 // 4 else map  # one block is not worth any threads
+        for text, batch in mapped(attempt, filter(None, chain([self._first], self._blocks))):
             if batch is not None and not self._numbers.decimal_comma:
                 self._line += batch.height
                 yield batch
