@@ -70,13 +70,12 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
     steps, placed = list(gwas.steps), frame.drop("chrom", "pos", strict=False) if matches.same_build is False else frame
     failed = theirs.select(pl.col("chrom").cast(pl.String), "pos", own=own, stage=stage).filter(stage < MATCHED)
     missing = _missing(placed, own[stage == MATCHED], failed)
+    remaining = len(frame)
     if region is not None:
         region = Region.parse(region)
         joined, missing = joined.filter(region.holds()), missing.filter(region.holds())
-        steps.append(
-            Step(f"Not known to lie in {region}", len(frame) - len(joined) - len(missing), len(joined) + len(missing))
-        )
-    remaining = len(joined) + len(missing)
+        remaining = len(joined) + len(missing)
+        steps.append(Step(f"Not known to lie in {region}", len(frame) - remaining, remaining))
     for reason, count in zip(FAULTS, np.bincount(missing["stage"].to_numpy(), minlength=MATCHED), strict=True):
         remaining -= int(count)
         steps.append(Step(reason, int(count), remaining))

@@ -293,9 +293,10 @@ class Numbers:
 
     def convert(self, frame: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
         texts = [frame[name] for name in labels if frame[name].dtype == pl.String]
-        simply = frame.cast(dict.fromkeys(labels, pl.Float64), strict=False)
-        if not self.decimal_comma and all(_unread(text, simply[text.name]).is_empty() for text in texts):
-            return simply
+        if not self.decimal_comma:
+            simply = frame.cast(dict.fromkeys(labels, pl.Float64), strict=False)
+            if all(_unread(text, simply[text.name]).is_empty() for text in texts):
+                return simply
         texts = [text.str.strip_chars() for text in texts]
         decimals = [text for text in texts if text.name not in COUNTS]
         self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in decimals)

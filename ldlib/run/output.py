@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 from IPython.display import display
 from matplotlib.figure import Figure
+from pandas.api.types import infer_dtype
 
 from ldlib.errors import InputError
 from ldlib.read.datasets import download_folder
@@ -47,13 +48,15 @@ class Output:
         if not self.folder:
             return
         table = table.reset_index(drop=not any(table.index.names))
-        table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "string"))
-        rows = pl.from_pandas(table).lazy().with_columns(_as_text(pl.col(pl.String)))
+        others = table.select_dtypes(exclude="number")
+        mixed = {column for column in others if infer_dtype(table[column]) not in ("string", "categorical")}
+        rows = pl.from_pandas(table.astype(dict.fromkeys(others, "string"))).lazy()
+        texts = (_as_text(pl.nth(at), mixed=column in mixed) for at, column in enumerate(table) if column in others)
+        rows = rows.with_columns(texts)
         cells = pl.all().cast(pl.String).fill_null("NA").replace("", None)  # An empty text would be quoted.
-        names = pl.select(_as_text(pl.lit(pl.Series(map(str, table.columns), dtype=pl.String)))).to_series()
-        rows = rows.select(cells).rename(dict(zip(map(str, table.columns), names, strict=True)))
+        header = {column: pl.select(_as_text(pl.lit(column))).item() for column in map(str, table)}
         with self._target(f"{name}.tsv").open("wb") as file:
-            rows.sink_csv(file, separator="\t")
+            rows.select(cells).rename(header).sink_csv(file, separator="\t")
 
     def finish(
         self, *, parameters: Mapping[str, Any], files: Iterable[Path] = (), results: Mapping[str, Any] | None = None
@@ -68,9 +71,10 @@ class Output:
         display({"text/html": _provenance(record)}, raw=True)  # type: ignore[no-untyped-call]
 
 
-def _as_text(text: pl.Expr) -> pl.Expr:
-    negative_number = text.str.contains(r"^-\d+(\.\d+)?(e[-+]\d+)?$")  # in a column of mixed types
-    return pl.when(negative_number).then(text).otherwise(text.str.replace(r"(?s)^(\s*[=+\-@].)", "'$1"))
+def _as_text(text: pl.Expr, *, mixed: bool = False) -> pl.Expr:
+    """In a column of `mixed` types, a negative number is taken for one."""
+    is_number = text.str.contains(r"^-\d+(\.\d+)?(e[-+]\d+)?$") & mixed
+    return pl.when(is_number).then(text).otherwise(text.str.replace(r"(?s)^(\s*[=+\-@].)", "'$1"))
 
 
 def _describe(path: Path) -> dict[str, Any]:

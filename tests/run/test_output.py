@@ -38,10 +38,10 @@ def test_figures_tables_and_strict_json_are_written(tmp_path):
 
 
 def test_text_in_a_table_cannot_become_a_formula(tmp_path):
-    names = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "a\tb", "-", None]
+    names = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "a\tb", "-", None, "-1"]
     Output(tmp_path).table(pd.DataFrame({"=name": names, "z": -1.5}), "t")
     table = pd.read_csv(tmp_path / "t.tsv", sep="\t", keep_default_na=False)
-    assert table["'=name"].tolist() == ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "' =1", "a\tb", "-", "NA"]
+    assert table["'=name"].tolist() == ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "' =1", "a\tb", "-", "NA", "'-1"]
     assert set(table["z"]) == {-1.5}
 
 
