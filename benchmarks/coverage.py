@@ -17,9 +17,9 @@ import polars as pl
 from tqdm import tqdm
 
 import ldlib
-from ldlib.align.regression import AlignedTrait
+from ldlib.align.to_scores import AlignedTrait
+from ldlib.analyse.simulate import Population
 from ldlib.estimate.liability import threshold
-from ldlib.estimate.simulate import Population
 
 H2 = np.array([0.5, 0.4])
 PREVALENCE = (0.1, 0.2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from types import UnionType
 
 
 class InputError(ValueError):
@@ -18,3 +19,9 @@ def suggest(name: object, choices: Collection[str]) -> str:
     if nearest := get_close_matches(str(name).lower(), lowered, n=1):
         return f"Did you mean '{lowered[nearest[0]]}'?"
     return f"Choose from: {', '.join([*choices][:40]) or 'none'}."
+
+
+def expect(name: str, value: object, kind: type | UnionType, remedy: str) -> None:
+    """Refuse an argument of the wrong type, such as a file's name in place of what a reader makes of it."""
+    if not isinstance(value, kind):
+        raise InputError(f"`{name}` cannot be a {type(value).__name__}. {remedy}")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from ldlib.estimate.simulate import simulate_locus
+from ldlib.analyse.simulate import simulate_locus
 from ldlib.tables import Panel
 
 

@@ -1,1 +1,5 @@
-"""The statistics. Nothing here reads, prints or plots."""
+"""Arrays to numbers, in code that resembles the formulas of the derivations."""
+
+from ldlib.estimate import liability
+
+__all__ = ["liability"]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ldlib import __version__
+from ldlib.analyse.colocalisation import PairedLocus
 from ldlib.estimate.colocalisation import Colocalisation, SharedSamples
-from ldlib.estimate.paired_locus import PairedLocus
 from ldlib.show import fine_mapping as loci
 from ldlib.show.locus_tables import prior_table
 from ldlib.show.text import Finding, escape, listed, probability

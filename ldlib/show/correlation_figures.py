@@ -10,9 +10,9 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from ldlib.estimate import evidence
-from ldlib.estimate.correlation import Correlation, Correlations
-from ldlib.estimate.heritability import Heritability
+from ldlib.analyse import evidence
+from ldlib.analyse.correlation import Correlation, Correlations
+from ldlib.analyse.heritability import Heritability
 from ldlib.executor import Executor
 from ldlib.results import Mask
 from ldlib.show.correlation_findings import FDR, leading_pairs

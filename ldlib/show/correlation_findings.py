@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite, isnan, log10
 
-from ldlib.estimate import evidence
-from ldlib.estimate.correlation import Correlation, Correlations, Pair
-from ldlib.estimate.heritability import Heritability
+from ldlib.analyse import evidence
+from ldlib.analyse.correlation import Correlation, Correlations, Pair
+from ldlib.analyse.heritability import Heritability
 from ldlib.estimate.jackknife import Estimate
 from ldlib.show.text import Finding, escape
 

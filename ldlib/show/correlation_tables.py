@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ldlib import __version__
-from ldlib.estimate import evidence
-from ldlib.estimate.correlation import Correlations
+from ldlib.analyse import evidence
+from ldlib.analyse.correlation import Correlations
 from ldlib.estimate.jackknife import Estimate
 from ldlib.read.datasets import credit
 from ldlib.show.correlation_findings import leading_pairs, number

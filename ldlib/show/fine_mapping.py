@@ -7,10 +7,10 @@ import pandas as pd
 import polars as pl
 
 from ldlib import __version__
-from ldlib.align.locus import Locus
-from ldlib.estimate.locus import LocusFit
-from ldlib.estimate.regions import FLANK, WIDEST, significant, widened
-from ldlib.estimate.scan import MARGIN, Scan
+from ldlib.align.regions import FLANK, WIDEST, significant, widened
+from ldlib.align.to_reference import Locus
+from ldlib.analyse.fine_mapping import MARGIN, Scan
+from ldlib.analyse.locus import LocusFit
 from ldlib.show.text import Finding, counted, escape, listed, probability
 from ldlib.tables import MHC, Panel, Variants
 

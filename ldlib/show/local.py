@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ldlib.estimate.correlation import Correlations
-from ldlib.estimate.local import LocalCorrelations
+from ldlib.analyse.correlation import Correlations
+from ldlib.analyse.local import LocalCorrelations
 from ldlib.show.correlation_findings import FDR
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, plain, subplots
 from ldlib.show.text import Finding, escape

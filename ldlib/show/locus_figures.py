@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from ldlib.align.regions import chromosome_order, minus_log10_p
+from ldlib.analyse.colocalisation import PairedLocus
+from ldlib.analyse.fine_mapping import Scan
+from ldlib.analyse.locus import LocusFit
 from ldlib.estimate.colocalisation import HYPOTHESES
-from ldlib.estimate.locus import LocusFit
-from ldlib.estimate.paired_locus import PairedLocus
-from ldlib.estimate.regions import chromosome_order, minus_log10_p
-from ldlib.estimate.scan import Scan
 from ldlib.results import Floats
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, PALETTE, TRUTH, plain, subplots
 

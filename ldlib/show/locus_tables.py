@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import pandas as pd
 import polars as pl
 
+from ldlib.analyse.colocalisation import PairedLocus
+from ldlib.analyse.fine_mapping import Scan
+from ldlib.analyse.locus import LocusFit, variant_names
 from ldlib.estimate.colocalisation import Colocalisation
 from ldlib.estimate.configurations import Configurations
-from ldlib.estimate.locus import LocusFit, variant_names
-from ldlib.estimate.paired_locus import PairedLocus
-from ldlib.estimate.scan import Scan
 from ldlib.read.datasets import credit
 from ldlib.read.traits import Trait
 from ldlib.show.text import Finding, escape, show_findings, show_table

@@ -1,11 +1,18 @@
 """The one colour-blind-safe style of every figure."""
 
 import io
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import matplotlib
+import numpy as np
 from IPython.display import Image, display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ldlib.errors import InputError
 
 # Okabe and Ito's colours.
 TRUTH, ESTIMATE, CONTRAST, MUTED = "#000000", "#0072B2", "#D55E00", "#9AA0A6"
@@ -20,16 +27,56 @@ _STYLE: dict[Any, Any] = {
     "legend.fontsize": 8.5,
     "legend.frameon": False,
 }
+_NAMED_POINTS: WeakKeyDictionary[Axes, list[tuple[Any, str]]] = WeakKeyDictionary()
+
+
+class Plot(Figure):
+    """A figure that displays itself. Its label is its caption, and a report saves it under its `name`."""
+
+    name = ""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self)
 
 
 def subplots(
-    alt: str, nrows: int = 1, ncols: int = 1, *, height: float = 3.4, width: float = 8.0, **options: Any
+    caption: str,
+    nrows: int = 1,
+    ncols: int = 1,
+    *,
+    name: str = "",
+    ax: Axes | None = None,
+    height: float = 3.4,
+    width: float = 8.0,
+    **options: Any,
 ) -> tuple[Figure, Any]:
-    """A figure and its axes. `alt` says what it shows to someone who cannot see it. Sizes are in inches."""
-    matplotlib.rcParams.update(_STYLE)
-    figure = Figure(figsize=(width, height), layout="constrained")
-    figure.set_label(alt)
-    return figure, figure.subplots(nrows, ncols, **options)
+    """A figure and its axes, with sizes in inches. Given `ax`, they share its place, and it is the first of them."""
+    if ax is None:
+        matplotlib.rcParams.update(_STYLE)
+        figure = Plot(figsize=(width, height), layout="constrained")
+        figure.set_label(caption)
+        figure.name = name
+        return figure, figure.subplots(nrows, ncols, **options)
+    axes = np.full((nrows, ncols), ax)
+    if axes.size > 1:
+        if (place := ax.get_subplotspec()) is None:
+            raise InputError("This figure has several panels, so `ax` must come from `subplots`.")
+        grid = place.subgridspec(nrows, ncols, **{key: options[key] for key in options if key.endswith("_ratios")})
+        shared = {key: ax for key in ("sharex", "sharey") if options.get(key)}
+        ax.set_subplotspec(grid[0])
+        axes.flat[1:] = [ax.figure.add_subplot(grid[k], **shared) for k in range(1, axes.size)]
+    return cast("Figure", ax.get_figure(root=True)), axes.squeeze()[()] if options.get("squeeze", True) else axes
+
+
+def name_points(ax: Axes, x: ArrayLike, y: ArrayLike, labels: Iterable[str]) -> None:
+    """Have a report show each label when its reader points at that place."""
+    for point, label in zip(np.column_stack([x, y]), labels, strict=True):
+        _NAMED_POINTS.setdefault(ax, []).append((point, label))
+
+
+def as_png(figure: Figure) -> bytes:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=150, metadata={"Software": None})
+    return png.getvalue()
 
 
 def plain(text: object) -> str:

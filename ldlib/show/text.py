@@ -1,16 +1,112 @@
-"""Prose, tables and findings in a notebook. Users' text stays text."""
+"""Prose, cautions and tables that display themselves. Users' text stays text."""
 
 import html
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import dedent, indent
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import pandas as pd
 from IPython.display import display
+from matplotlib.figure import Figure
 
+from ldlib.errors import InputError, suggest
 from ldlib.tables import Step, Sumstats
+
+Choice = TypeVar("Choice")
+Formats = Mapping[str, str | Callable[[Any], str]]
+
+
+class Text(str):
+    """Plain sentences, which a notebook displays from their `markdown`."""
+
+    markdown: str
+
+    def __new__(cls, markdown: str) -> Self:
+        text = super().__new__(cls, html.unescape(re.sub(r"(?m)^> ?|[*`]|</?span>", "", markdown)))
+        text.markdown = markdown
+        return text
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+
+class Caution(Text):
+    """One thing to be careful about. Its topic and its text are Markdown."""
+
+    topic: str
+    text: str
+
+    def __new__(cls, topic: str, text: str = "") -> Self:
+        caution = super().__new__(cls, indent(f"**{topic}.** {text}", "> ", lambda _: True))
+        caution.topic, caution.text = topic, text
+        return caution
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows for reading. Numbers have four digits, unless `formats` gives their column a format or a function."""
+
+    rows: pd.DataFrame
+    caption: str = ""
+    formats: Formats = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        rows = self.rows.reset_index(drop=not any(self.rows.index.names))
+        forms = [self.formats.get(name) for name in rows.columns]
+        styles = ["right;white-space:nowrap" if kind.kind in "iuf" else "left" for kind in rows.dtypes]
+
+        def line(tag: str, texts: Iterable[str]) -> str:
+            pairs = zip(styles, map(html.escape, texts), strict=True)
+            cells = "".join(f'<{tag} style="text-align:{style}">{text}</{tag}>' for style, text in pairs)
+            return f"<tr>{cells}</tr>\n"
+
+        title = f"<caption>{html.escape(self.caption)}</caption>" if self.caption else ""
+        head = line("th", map(str, rows.columns))
+        body = "".join(line("td", map(_cell, values, forms)) for values in rows.itertuples(index=False))
+        return f'<table class="mathjax_ignore">{title}<thead>{head}</thead><tbody>{body}</tbody></table>'
+
+    def __repr__(self) -> str:
+        return f"{self.caption}\n{self.rows.to_string(index=False, float_format='{:.4g}'.format)}".strip("\n")
+
+
+class Passage(list[Any]):
+    """Texts and tables that are read in order."""
+
+    def _ipython_display_(self) -> None:
+        show(*self)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+
+@dataclass(frozen=True)
+class View:
+    """How one kind of result explains itself. Each function takes the result, and each plain string is Markdown."""
+
+    summary: Callable[[Any], str]
+    cautions: Callable[[Any], Iterable[Caution]]
+    methods: Callable[[Any], str]
+    plots: Mapping[str, Callable[[Any, Any], Figure]]  # each also takes axes or None; the first is the main figure
+    topics: Mapping[str, Callable[[Any], Iterable[str | Table]]] = field(default_factory=dict)
+
+    def text_of(self, write: Callable[[Any], str], result: Any) -> Text:
+        return Text(write(result))
+
+    def passage_of(self, write: Callable[[Any], Iterable[str | Table]], result: Any) -> Passage:
+        return Passage(Text(part) if type(part) is str else part for part in write(result) if part)
+
+    def choose(self, choices: Mapping[str, Choice], name: str | None) -> Choice:
+        if name is not None and name not in choices:
+            raise InputError(f"This result has no '{name}' to show. {suggest(name, choices)}")
+        return choices[name or next(iter(choices))]
+
+
+def show(*parts: Text | Table) -> None:
+    for part in parts:
+        bundle = {"text/markdown": part.markdown} if isinstance(part, Text) else {"text/html": part._repr_html_()}
+        display(bundle, raw=True)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)
@@ -23,7 +119,7 @@ class Finding:
 
 
 def say(markdown: str) -> None:
-    display({"text/markdown": dedent(markdown).strip()}, raw=True)  # type: ignore[no-untyped-call]
+    show(Text(dedent(markdown).strip()))
 
 
 def escape(text: object) -> str:
@@ -51,24 +147,8 @@ def show_findings(findings: Iterable[Finding]) -> None:
         say("\n\n".join(paragraphs))
 
 
-def show_table(
-    table: pd.DataFrame, *, formats: Mapping[str, str | Callable[[Any], str]] | None = None, caption: str = ""
-) -> None:
-    """Every row, with numbers to four digits unless `formats` gives a column a format string or a function."""
-    table = table.reset_index(drop=not any(table.index.names))
-    chosen = [(formats or {}).get(name) for name in table.columns]
-    styles = ("right;white-space:nowrap" if kind.kind in "iuf" else "left" for kind in table.dtypes)
-    sides = [f' style="text-align:{style}"' for style in styles]
-
-    def row(tag: str, texts: Iterable[str]) -> str:
-        cells = (f"<{tag}{side}>{html.escape(text)}</{tag}>" for side, text in zip(sides, texts, strict=True))
-        return f"<tr>{''.join(cells)}</tr>\n"
-
-    title = f"<caption>{html.escape(caption)}</caption>" if caption else ""
-    head = row("th", map(str, table.columns))
-    body = "".join(row("td", map(_cell, values, chosen)) for values in table.itertuples(index=False))
-    markup = f'<table class="mathjax_ignore">{title}<thead>{head}</thead><tbody>{body}</tbody></table>'
-    display({"text/html": markup}, raw=True)  # type: ignore[no-untyped-call]
+def show_table(table: pd.DataFrame, *, formats: Formats | None = None, caption: str = "") -> None:
+    show(Table(table, caption, formats or {}))
 
 
 def _cell(value: Any, form: str | Callable[[Any], str] | None) -> str:

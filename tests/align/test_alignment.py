@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import ldlib
 from ldlib import InputError, align_to_reference, place
-from ldlib.align.regression import shared_rows
+from ldlib.align.to_scores import shared_rows
 from ldlib.tables import SUMSTATS_SCHEMA, LDScores, Sumstats, Variants, clean_chromosome
 
 COMPLEMENT = dict(zip("ACGT", "TGCA", strict=True))

@@ -8,7 +8,7 @@ import pytest
 from regression_cases import edited, make_gwas, make_scores, make_traits
 
 import ldlib
-from ldlib.estimate.overlap import expected_intercepts
+from ldlib.analyse.overlap import expected_intercepts
 from ldlib.show import correlation_figures as figures
 from ldlib.show.correlation_findings import answer, findings
 from ldlib.show.correlation_tables import correlation_table, heritability_table

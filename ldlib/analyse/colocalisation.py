@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ldlib.align.locus import Locus
+from ldlib.align.regions import GENOME_WIDE, WIDEST, widened
+from ldlib.align.to_reference import Locus
+from ldlib.analyse.locus import (
+    IDENTITY,
+    LocusFit,
+    LocusFitter,
+    check_and_align,
+    left_out_rows,
+    locus_rows,
+    size_from_all_frequencies,
+    strongest_first,
+)
 from ldlib.errors import InputError
 from ldlib.estimate.colocalisation import (
     HYPOTHESES,
@@ -21,17 +32,6 @@ from ldlib.estimate.colocalisation import (
     colocalise_signals,
     shared_samples,
 )
-from ldlib.estimate.locus import (
-    IDENTITY,
-    LocusFit,
-    LocusFitter,
-    check_and_align,
-    left_out_rows,
-    locus_rows,
-    size_from_all_frequencies,
-    strongest_first,
-)
-from ldlib.estimate.regions import GENOME_WIDE, WIDEST, widened
 from ldlib.results import Displayed, Floats, as_table
 from ldlib.tables import Panel, Region, Sumstats, Variants
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ldlib.align.regression import AlignedTrait
+from ldlib.align.to_scores import AlignedTrait
+from ldlib.analyse.correlation import Pair
 from ldlib.errors import InputError
-from ldlib.estimate.correlation import Pair
 from ldlib.estimate.liability import case_control_intercept, overlap_intercept
 
 _PEOPLE = {"shared", "correlation"}

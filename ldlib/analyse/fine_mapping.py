@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ldlib.align.locus import Locus
-from ldlib.errors import InputError
-from ldlib.estimate.locus import (
+from ldlib.align.regions import GENOME_WIDE, find_loci, widened
+from ldlib.align.to_reference import Locus
+from ldlib.analyse.locus import (
     LocusFit,
     LocusFitter,
     check_and_align,
@@ -21,7 +21,7 @@ from ldlib.estimate.locus import (
     strongest_first,
     variant_names,
 )
-from ldlib.estimate.regions import GENOME_WIDE, find_loci, widened
+from ldlib.errors import InputError
 from ldlib.executor import Executor
 from ldlib.results import Displayed, as_table
 from ldlib.tables import MHC, LDMatrix, Panel, Region, Sumstats

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from ldlib.align.regression import AlignedTrait, place, shared_rows
+from ldlib.align.to_scores import AlignedTrait, place, shared_rows
 from ldlib.errors import InputError
 from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
 from ldlib.estimate.liability import Scale

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from scipy.special import betainc
 
+from ldlib.align.regions import minus_log10_p
+from ldlib.analyse.correlation import Correlation
+from ldlib.analyse.design import Sample
+from ldlib.analyse.heritability import Fitted, Heritability, fit_heritability
 from ldlib.errors import InputError
-from ldlib.estimate.correlation import Correlation
-from ldlib.estimate.design import Sample
-from ldlib.estimate.heritability import Fitted, Heritability, fit_heritability
 from ldlib.estimate.jackknife import Estimate, totals
-from ldlib.estimate.regions import minus_log10_p
 from ldlib.results import Floats, as_table
 from ldlib.tables import Region
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ldlib.align.regression import AlignedTrait
+from ldlib.align.to_scores import AlignedTrait
+from ldlib.analyse.design import Design, Options, Sample, Study
+from ldlib.analyse.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, fit_heritability
 from ldlib.errors import InputError, suggest
-from ldlib.estimate.design import Design, Options, Sample, Study
-from ldlib.estimate.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, fit_heritability
 from ldlib.estimate.jackknife import Estimate, correlation
 from ldlib.estimate.regression import Line, Products
 from ldlib.executor import Executor

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from made_up_loci import changed, filtered, make_gwas, make_panel, reshuffled
 
 import ldlib
-from ldlib.estimate.regions import WIDEST
+from ldlib.align.regions import WIDEST
 from ldlib.read.references import example_panel, read_prior_weights, read_reference
 from ldlib.read.traits import parse_traits, read_trait
 from ldlib.tables import MHC, LDMatrix, Variants

@@ -13,9 +13,9 @@ from regression_cases import edited, make_gwas, make_scores, make_traits, slow_c
 from scipy import stats
 
 from ldlib import Executor, InputError, genetic_correlation, genetic_correlations, heritability
-from ldlib.align.regression import place
-from ldlib.estimate import correlation
-from ldlib.estimate.correlation import q_values
+from ldlib.align.to_scores import place
+from ldlib.analyse import correlation
+from ldlib.analyse.correlation import q_values
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.estimate.regression import Blocks
 

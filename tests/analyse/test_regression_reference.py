@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import ldlib
-from ldlib.estimate import evidence
+from ldlib.analyse import evidence
 from ldlib.read.traits import parse_traits, read_trait
 
 
@@ -17,7 +17,7 @@ def eur(reference):
 
 @pytest.fixture(scope="module")
 def munged(reference, eur):
-    from ldlib.align.regression import place
+    from ldlib.align.to_scores import place
 
     return cache(lambda name: place(ldlib.read_sumstats(reference / f"cases/ldsc/{name}.sumstats.gz"), eur))
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ldlib.align.regression import AlignedTrait
+from ldlib.align.to_scores import AlignedTrait
+from ldlib.analyse.design import FEWEST_VARIANTS, Design, Options, Sample, Study
 from ldlib.errors import InputError
-from ldlib.estimate.design import FEWEST_VARIANTS, Design, Options, Sample, Study
 from ldlib.estimate.jackknife import Estimate
 from ldlib.estimate.liability import Scale
 from ldlib.estimate.regression import Line

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ldlib.align.locus import align_to_reference
+from ldlib.align.to_reference import align_to_reference
+from ldlib.analyse.heritability import heritability
 from ldlib.errors import InputError
 from ldlib.estimate.genotypes import standardise
-from ldlib.estimate.heritability import heritability
 from ldlib.results import Floats
 from ldlib.tables import SUMSTATS_SCHEMA, LDScores, Panel, Sumstats
 

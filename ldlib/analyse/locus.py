@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ldlib.align.locus import Locus, align_to_reference, reference_frequency
 from ldlib.align.quality import quality_control
+from ldlib.align.regions import significant
+from ldlib.align.to_reference import Locus, align_to_reference, reference_frequency
 from ldlib.errors import InputError
 from ldlib.estimate.configurations import Configurations, enumerate_configurations
 from ldlib.estimate.diagnostics import conditional_z
 from ldlib.estimate.fine_mapping import CredibleSet, FineMapping, fine_map
 from ldlib.estimate.ld import LD, MOST_GENOTYPES
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
-from ldlib.estimate.regions import significant
 from ldlib.results import Displayed
 from ldlib.tables import CHROMOSOME_ALIASES, LDMatrix, Panel, Region, Sumstats, Variants, in_usual_types
 

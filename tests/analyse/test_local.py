@@ -12,11 +12,11 @@ from numpy.testing import assert_allclose
 
 import ldlib
 from ldlib import InputError, Region
+from ldlib.analyse import local
+from ldlib.analyse.simulate import simulate_gwas
 from ldlib.estimate import directions as module
-from ldlib.estimate import local
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
-from ldlib.estimate.simulate import simulate_gwas
 from ldlib.read.blocks import read_blocks
 from ldlib.read.traits import parse_traits, read_trait
 from ldlib.show import local as show

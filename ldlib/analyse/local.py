@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ldlib.align.locus import align_to_reference, reference_frequency
+from ldlib.align.to_reference import align_to_reference, reference_frequency
+from ldlib.analyse.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
 from ldlib.errors import InputError
-from ldlib.estimate.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.panel_noise import panel_size_from_frequencies

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ldlib
-from ldlib.estimate.simulate import Population, simulate_gwas, simulate_locus
+from ldlib.analyse.simulate import Population, simulate_gwas, simulate_locus
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from regression_cases import edited, make_gwas, make_scores, make_traits
 from scipy import stats
 
 from ldlib import genetic_correlation, heritability
-from ldlib.estimate import evidence
+from ldlib.analyse import evidence
 
 SCORES = make_scores(15_000)
 A, B = make_traits(SCORES, h2=0.2, missing=0)

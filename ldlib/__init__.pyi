@@ -1,0 +1,29 @@
+from . import estimate
+from .align.quality import quality_control
+from .align.regions import find_loci
+from .align.to_reference import align_to_reference
+from .align.to_scores import place
+from .analyse.colocalisation import PairedLocus, colocalise
+from .analyse.correlation import Correlation, Correlations, genetic_correlation, genetic_correlations
+from .analyse.fine_mapping import Scan, fine_map_gwas
+from .analyse.heritability import Heritability, heritability
+from .analyse.ld_scores import compute_ld_scores
+from .analyse.local import LocalCorrelations, local_correlations
+from .analyse.simulate import simulate_gwas, simulate_locus
+from .errors import InputError
+from .estimate.colocalisation import Colocalisation, approximate_log_bayes_factors, colocalise_sets, colocalise_signals
+from .estimate.configurations import Configurations, enumerate_configurations
+from .estimate.diagnostics import Diagnostics, conditional_z, diagnose
+from .estimate.fine_mapping import FineMapping, fine_map
+from .estimate.ld import LD
+from .estimate.likelihood import expected_z, log_likelihood, log_likelihood_ratio
+from .executor import Executor
+from .read.blocks import read_blocks
+from .read.ld_matrix import read_ld_matrix
+from .read.ld_scores import read_ld_scores, write_ld_scores
+from .read.panels import read_panel
+from .read.sumstats import read_sumstats, write_sumstats
+from .read.traits import parse_traits, read_trait
+from .tables import LDMatrix, LDScores, Panel, Region, Sumstats
+
+__version__: str
