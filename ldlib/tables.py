@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 import polars as pl
 
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 _NUMBERED = {"X": "23", "Y": "24"}
 CHROMOSOME_ALIASES = _NUMBERED | {number: name for name, number in _NUMBERED.items()}
+# Bounds on the chromosomes of NCBI36, GRCh37, GRCh38 and T2T. 23 to 26 are PLINK's X, Y, XY and MT, or X, Y and MT.
+_HUMAN_MB = [250, 244, 202, 194, 183, 173, 161, 147, 151, 136, 136, 134, 116, 108, 103, 97, 85, 81, 64, 67, 49, 52]
+_HUMAN_MB += [157, 157, 157, 1]
 SUMSTATS_SCHEMA = pl.Schema(
     {
         "variant": pl.String,
@@ -53,6 +56,18 @@ def clean_chromosome(names: pl.Series) -> pl.Series:
 def chromosome_key(name: pl.Expr) -> pl.Expr:
     """What clean chromosome names are compared by, since files write X as `X` or `23`."""
     return name.cast(pl.String).replace(_NUMBERED)
+
+
+def chromosome_order(name: str) -> tuple[bool, int, str]:
+    """The key that sorts clean chromosome names: by number, and then the others alphabetically."""
+    return (False, int(name), "") if name.isdecimal() else (True, 0, name)
+
+
+def is_human(frame: pl.DataFrame) -> bool:
+    """Whether a table's chromosomes and positions could be human. Part of another genome may pass as well."""
+    ends = frame.group_by("chrom").agg(pl.max("pos")).drop_nulls("chrom")
+    numbered = [(int(chrom), end or 0) for chrom, end in ends.rows() if chrom.isdecimal() and int(chrom) > 0]
+    return all(number <= len(_HUMAN_MB) and end <= _HUMAN_MB[number - 1] * 1e6 for number, end in numbered)
 
 
 def single_byte(text: pl.Series) -> pl.Series:
@@ -143,6 +158,23 @@ class Variants(Displayed):
         return replace(self, frame=frame, steps=(*self.steps, step))
 
 
+@dataclass(frozen=True, eq=False)
+class Size:
+    """The N to analyse a GWAS with. An effective N is that of a study with as many cases as controls."""
+
+    values: pl.Series  # one for each row, and null where unknown
+    kind: Literal["N", "total N", "effective N"]  # "total N" counts cases and controls together
+    case_fraction: float | None  # what goes with `values` if the trait is binary: always a half for an effective N
+    binary: bool  # known to be a binary trait. An effective N alone does not show that
+    from_data: bool = False  # the standard errors and frequencies had a part in `values`
+
+    @property
+    def effective(self) -> pl.Series:
+        if self.case_fraction is None:
+            return self.values
+        return self.values * (4 * self.case_fraction * (1 - self.case_fraction))
+
+
 def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
     """Some of `Sumstats.rows`, with the columns of `Sumstats.frame`."""
     held = rows.collect_schema()
@@ -180,6 +212,30 @@ class Sumstats(Variants):
     increasing: bool = False  # declared to be coded for the trait-increasing allele
     build: str | None = None  # "GRCh37" or "GRCh38", where known
     case_fraction: float | None = None  # the share of cases in `n`
+    binary: bool = False  # declared to be a binary trait
+    allele_assumed: bool = False  # the header does not say which is the effect allele, and nothing could test the guess
+
+    @property
+    def size(self) -> Size:
+        """The N to analyse with."""
+        return self.stated_size
+
+    @property
+    def stated_size(self) -> Size:
+        """N as the file or the user gave it, which is what ldsc would use. An effective N comes first."""
+        binary = self.binary or self.case_fraction is not None
+        if self.frame["n_effective"].count():
+            return Size(self.frame["n_effective"], "effective N", 0.5, binary)
+        if self.frame["n"].count():
+            return Size(self.frame["n"], "N" if self.case_fraction is None else "total N", self.case_fraction, binary)
+        raise InputError(f"{self.source} has no sample size. Give `n`, `cases` and `controls`, or `n_effective`.")
+
+    @property
+    def maf(self) -> pl.Series:
+        """Each row's minor-allele frequency, or null. `frequency` is null where a file gives only this."""
+        if "maf" in self.frame:
+            return self.frame["maf"]
+        return self.frame.select(maf=pl.min_horizontal("frequency", 1 - pl.col("frequency"))).to_series()
 
     @property
     def rows(self) -> pl.LazyFrame:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from ldlib.errors import InputError
+from ldlib.read.inputs import noted
 from ldlib.read.layout import pick_study
 from ldlib.read.text import Numbers, TextTable, in_advance
 
@@ -22,7 +23,7 @@ class FrameTable:
     def __init__(self, data: Any) -> None:
         self.source = data.name if isinstance(data, Path) else "The data frame"
         try:
-            self._rows = pl.scan_parquet(data, glob=False) if isinstance(data, Path) else _lazy(data)
+            self._rows = pl.scan_parquet(noted(data), glob=False) if isinstance(data, Path) else _lazy(data)
             self.names = self._rows.collect_schema().names()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
             raise self._unreadable(error) from error

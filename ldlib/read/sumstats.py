@@ -21,6 +21,7 @@ from ldlib.ids import IdIndex
 from ldlib.read.datasets import locate, named
 from ldlib.read.formats import PLAIN
 from ldlib.read.identity import duplicates, identify, packers
+from ldlib.read.inputs import noted
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import FrameTable, VcfTable
@@ -215,7 +216,7 @@ def sidecar(path: Path | None) -> dict[str, Any]:
     import yaml
 
     try:
-        return dict(yaml.safe_load(beside.read_bytes()))
+        return dict(yaml.safe_load(noted(beside).read_bytes()))
     except (yaml.YAMLError, TypeError, ValueError) as error:
         raise InputError(f"{beside.name} is not valid GWAS-SSF metadata. Download it again, or remove it.") from error
 

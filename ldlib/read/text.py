@@ -21,6 +21,7 @@ import polars as pl
 from isal import igzip, isal_zlib
 
 from ldlib.errors import InputError
+from ldlib.read.inputs import noted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,7 +41,7 @@ def simple(name: str) -> str:
 
 
 def _open(path: Path, stack: ExitStack) -> Any:
-    file = stack.enter_context(path.open("rb"))
+    file = stack.enter_context(noted(path).open("rb"))
     start = file.peek(16)
     if start.startswith(b"\x1f\x8b"):
         if start[12:14] == b"BC":  # bgzip: a file cut between two blocks is still valid gzip

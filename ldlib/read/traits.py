@@ -149,4 +149,4 @@ def _sized(gwas: Sumstats, trait: Trait) -> Sumstats:
             f"{trait.name} has a prevalence, but {gwas.source} does not say how many people were cases. Give `cases` "
             "and `controls`, or `n_effective`; if the file's N is the effective N, name it as n_effective in `columns`."
         )
-    return gwas
+    return replace(gwas, frame=gwas.rows, binary=True) if trait.prevalence else gwas
