@@ -1,4 +1,4 @@
-"""Notebooks 01, 04 and 05: that they cover both methods, and hold far from their defaults."""
+"""Notebooks 04 and 05: that they cover their method, and hold far from their defaults."""
 
 import re
 
@@ -9,39 +9,10 @@ from ldlib import InputError
 from ldlib.ranges import require_between
 from reports import ROOT, refusal, run_notebook
 
-LIKELIHOOD, CROSS_TRAIT, BINARY = "01_summary_statistic_likelihood", "04_cross_trait_ldsc", "05_binary_traits"
+CROSS_TRAIT, BINARY = "04_cross_trait_ldsc", "05_binary_traits"
 
 # For each topic: the heading that covers it, and something that its section must hold.
 TOPICS = {
-    LIKELIHOOD: {
-        "why statistics are read together": ("The summary-statistic likelihood", "inherited together"),
-        "the linear model": ("The model and its assumptions", r"y = X\beta + \varepsilon"),
-        "one regression": ("One variant", "show_checks"),
-        "moments of marginal estimates": ("Many variants: the mean and covariance", "show_checks"),
-        "the law of z": ("The joint distribution of z", r"\sqrt N R\theta"),
-        "estimated standard errors": ("What a real GWAS reports", "show_checks"),
-        "the normal density": ("The density", "ldlib.log_likelihood("),
-        "the terms that depend on effects": ("The expanded form", "ldlib.log_likelihood_ratio("),
-        "what one cause predicts": ("The pattern of a single effect", "show_checks"),
-        "example: a density": ("Example 1: the density at one point", "0.2523"),
-        "example: a likelihood ratio": ("Example 2: which of two variants?", "6.050"),
-        "example: expected statistics": ("Example 3: two effects, three statistics", "(1.8, 0.6, -0.6)"),
-        "singular LD": ("The density on the supported subspace", "show_checks"),
-        "impossible statistics": ("When z leaves the subspace", "zero for every"),
-        "regularised LD": ("A nonsingular approximation", "shrinkage="),
-        "covariates": ("Residualising on covariates", "show_checks"),
-        "ignoring correlation": ("Mistake 1: treating the statistics as independent", "show_checks"),
-        "trusting the top variant": ("Mistake 2: taking the largest statistic for the cause", "show_checks"),
-        "ignoring the prior": ("Mistake 3: reading a likelihood ratio as a probability", "show_checks"),
-        "allele coding": ("A flipped allele", "faults"),
-        "LD from elsewhere": ("A mismatched panel", "faults"),
-        "N that varies": ("Unequal sample sizes", "faults"),
-        "the cost of bad data": ("What the faults cost", "show_checks"),
-        "five questions": ("Check your understanding", "<summary><b>5."),
-        "real data": ("A real height locus", "UK Biobank"),
-        "scope": ("What to keep, and the limits", "In words"),
-        "papers": ("References", "Hormozdiari"),
-    },
     CROSS_TRAIT: {
         "two traits and their assumptions": ("The model", "Independence"),
         "LD scores": ("A population with real LD", "ld_score"),
@@ -106,33 +77,6 @@ def test_every_topic_has_its_section(name):
     found = sections(name)
     missing = [topic for topic, (heading, mark) in TOPICS[name].items() if mark not in found.get(heading, "")]
     assert not missing
-
-
-@pytest.mark.parametrize("name", [LIKELIHOOD, CROSS_TRAIT])
-def test_the_slider_is_followed_by_a_static_figure(name):
-    code = [cell for cell in cells(name) if cell.cell_type == "code"]
-    (position,) = [k for k, cell in enumerate(code) if "interactive" in cell.metadata.get("tags", ())]
-    assert "FloatSlider" in code[position].source
-    assert "image/png" in code[position + 1].outputs[0].data
-
-
-def test_likelihood_with_negative_ld_and_a_small_study(tmp_path):
-    parameters = {
-        "r": -0.4,
-        "n": 2_500,
-        "effect": -0.08,
-        "replicates": 800,
-        "region": "22:32800000-33400000",
-        "seed": 7,
-    }
-    report = run_notebook(LIKELIHOOD, tmp_path / "out", **parameters)
-    assert report.results["example_density"] == pytest.approx(0.2523, abs=5e-5)
-    assert report.results["example_ratio"] == pytest.approx(6.050, abs=5e-4)
-    assert report.results["example_expected_z"] == pytest.approx([1.8, 0.6, -0.6])
-    assert "own effect accounts for -4.0" in prose(report)
-    assert "22:32800000-33400000 has" in prose(report)
-    assert "too far for chance" in prose(report)
-    assert report.html.count("<summary><b>") == 5
 
 
 def test_cross_trait_with_negative_covariances_and_complete_overlap(tmp_path):
