@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.estimate.fine_mapping import FineMapping
 from ldlib.estimate.jackknife import Estimate, block_edges, totals
-from ldlib.results import Displayed, Floats, as_table
+from ldlib.results import Floats, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,14 +25,18 @@ HYPOTHESES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Colocalisation(Displayed):
+@dataclass(frozen=True, eq=False, repr=False)
+class Colocalisation(Result):
     """The evidence for each of HYPOTHESES, for one signal of each trait."""
 
+    shown_by = "arrays:COLOCALISATION"
     log_evidence: Floats  # Bayes factors against H0, summed over the configurations of each hypothesis
     priors: tuple[float, float, float]  # that a variant is causal for the first trait alone, the second alone, both
     shared: Floats  # for each variant, the probability that it is the shared one, given H4
     leads: tuple[int, int]  # the variant that each trait favours
+
+    def __repr__(self) -> str:
+        return f"<Colocalisation: H3 {self.posterior[3]:.2f}, H4 {self.posterior[4]:.2f}>"
 
     def at_prior(self, p12: float) -> Floats:
         """The posteriors of H0 to H4 under another prior probability of sharing."""
@@ -55,6 +59,9 @@ def approximate_log_bayes_factors(z: ArrayLike, se: ArrayLike, *, prior_sd: floa
     """Wakefield's log Bayes factors: (log(1 - k) + k z^2) / 2 with k = prior_sd^2 / (prior_sd^2 + se^2).
 
     `se` and `prior_sd` are on one scale: standard deviations of the trait, or log odds (usually with 0.2).
+
+    >>> ldlib.approximate_log_bayes_factors([6, 1], 0.01).round(1)
+    array([15.2, -2.2])
     """
     ratio = (prior_sd / np.asarray(se, dtype=float)) ** 2
     return np.asarray((np.square(z) * ratio / (1 + ratio) - np.log1p(ratio)) / 2)
@@ -63,7 +70,11 @@ def approximate_log_bayes_factors(z: ArrayLike, se: ArrayLike, *, prior_sd: floa
 def colocalise_signals(
     first: ArrayLike, second: ArrayLike, *, p1: float = 1e-4, p2: float = 1e-4, p12: float = 1e-5
 ) -> Colocalisation:
-    """Compare two signals, each given as log Bayes factors of the same variants. The samples must be independent."""
+    """Compare two signals, each given as log Bayes factors of the same variants. The samples must be independent.
+
+    >>> ldlib.colocalise_signals([20, 3, 0], [15, 4, 0])
+    <Colocalisation: H3 0.00, H4 1.00>
+    """
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if a.ndim != 1 or a.shape != b.shape or not np.isfinite(a + b).any() or np.isnan(a + b).any():
         raise InputError("Colocalisation needs a log Bayes factor from each trait for each of the same variants.")
@@ -84,7 +95,15 @@ def colocalise_sets(
     """Compare each credible set of one fit with each of another on the same variants. Sets are numbered from 1.
 
     A variant that either fit set aside is left out, and so is a signal that had most of its probability there.
+
+    >>> ld = ldlib.LD.from_matrix(np.eye(3), in_sample=True)
+    >>> ldlib.colocalise_sets(ldlib.fine_map([9, 0, 0], ld, n=50_000), ldlib.fine_map([0, 0, 8], ld, n=9_000))
+    {(1, 1): <Colocalisation: H3 1.00, H4 0.00>}
     """
+    for name, fit in ("first", first), ("second", second):
+        expect(name, fit, FineMapping, "Give a result of fine_map.")
+    if len(first.z) != len(second.z):
+        raise InputError(f"The fits have {len(first.z):,} and {len(second.z):,} variants. Fit both on the same ones.")
     usable = np.ones(len(first.z), dtype=bool)
     usable[[*first.set_aside, *second.set_aside]] = False
     signals = [

@@ -14,7 +14,7 @@ from ldlib.estimate.diagnostics import adjusted_z
 from ldlib.estimate.fine_mapping import FineMapping, fine_map
 from ldlib.estimate.ld import LD
 from ldlib.estimate.panel_noise import panel_variance
-from ldlib.results import Displayed, Floats, Indices, as_table
+from ldlib.results import Floats, Indices, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,14 +33,19 @@ class Configuration:
     posterior: float  # among all the configurations enumerated
 
 
-@dataclass(frozen=True, eq=False)
-class Configurations(Displayed):
+@dataclass(frozen=True, eq=False, repr=False)
+class Configurations(Result):
     """The most probable configurations, and the PIPs from all of them."""
 
+    shown_by = "arrays:CONFIGURATIONS"
     best: tuple[Configuration, ...]
     pip: Floats  # 0 for a variant that was not a candidate
     candidates: Indices
     prior_variance: float
+    max_causal: int
+
+    def __repr__(self) -> str:
+        return f"<Configurations: the best is {list(self.best[0].indices)}, at {self.best[0].posterior:.2f}>"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -66,6 +71,9 @@ def enumerate_configurations(
 
     A locus too large for that is cut to the candidates that `fit` (by default, `fine_map`) finds most probable for
     each effect. Variants that a given `fit` set aside are left out.
+
+    >>> ldlib.enumerate_configurations([9, 1, 7], ldlib.LD.from_matrix(np.eye(3), in_sample=True), n=50_000)
+    <Configurations: the best is [0, 2], at 0.94>
     """
     if max_causal not in MOST_CANDIDATES or top < 1 or not (prior_variance is None or 0 < prior_variance < math.inf):
         raise InputError("max_causal must be 1, 2 or 3, and top and prior_variance must be above 0.")
@@ -97,7 +105,7 @@ def enumerate_configurations(
             numbers = map(float, (ratio, factor[k], log_odds[k], posterior[k]))
             best.append(Configuration(tuple(sorted(candidates[c].tolist())), *numbers))
     best.sort(key=lambda configuration: (-configuration.log_posterior_odds, configuration.indices))
-    return Configurations(tuple(best[:top]), pip, np.sort(candidates), W)
+    return Configurations(tuple(best[:top]), pip, np.sort(candidates), W, max_causal)
 
 
 def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int, size: float) -> list[tuple[Indices, Floats]]:
@@ -105,28 +113,18 @@ def _log_bayes_factors(x: Floats, R: Floats, W: float, max_causal: int, size: fl
 
     Each set extends a smaller one, so it takes one more step of the Cholesky factorisation of R_cc + I/W.
     """
-    m, diagonal = len(x), 1 + 1 / W
-
-    def gain(last: Indices, residual: Floats, variance: Floats, explained: Floats) -> Floats:
-        variance = np.maximum(variance, 1 / W)  # true but for rounding
-        noise = panel_variance(x[last] - residual, explained, size)
-        return np.asarray((residual**2 / (variance + noise) - np.log(W * variance)) / 2)
-
-    squares = x**2 / diagonal
-    singles = (squares - math.log1p(W)) / 2
-    found: list[tuple[Indices, Floats]] = [(np.empty((1, 0), dtype=np.intp), np.zeros(1))]
-    found.append((np.arange(m)[:, None], singles))
-    if min(max_causal, m) >= 2:
-        i, j = np.triu_indices(m, 1)
-        residuals, variances = x - R * x[:, None] / diagonal, diagonal - R**2 / diagonal  # [i, j] is j's, given i
-        pairs = singles[i] + gain(j, residuals[i, j], variances[i, j], squares[i])
-        found.append((np.column_stack([i, j]), pairs))
-    if min(max_causal, m) >= 3:
-        pair, k = np.nonzero(j[:, None] < np.arange(m))
-        i, j = i[pair], j[pair]
-        covariance = R[j, k] - R[i, j] * R[i, k] / diagonal
-        slope = covariance / variances[i, j]
-        residual, variance = residuals[i, k] - slope * residuals[i, j], variances[i, k] - slope * covariance
-        triples = pairs[pair] + gain(k, residual, variance, squares[i] + residuals[i, j] ** 2 / variances[i, j])
-        found.append((np.column_stack([i, j, k]), triples))
+    sets, factors = np.empty((1, 0), dtype=np.intp), np.zeros(1)
+    found: list[tuple[Indices, Floats]] = [(sets, factors)]
+    # For each set: what its members explain, its rows of the factor, and every variant's residual and variance.
+    explained, rows, residuals, variances = np.zeros(1), np.empty((1, 0, len(x))), x[None], R.diagonal()[None] + 1 / W
+    for count in range(1, min(max_causal, len(x)) + 1):
+        parent, j = np.nonzero(sets.max(axis=1, initial=-1)[:, None] < np.arange(len(x)))
+        r, v = residuals[parent, j], np.maximum(variances[parent, j], 1 / W)  # true but for rounding
+        noise = panel_variance(x[j] - r, explained[parent], size)
+        sets, factors = np.column_stack([sets[parent], j]), factors[parent] + (r**2 / (v + noise) - np.log(W * v)) / 2
+        found.append((sets, factors))
+        if count < max_causal:
+            row = (R[j] - np.einsum("sk,skj->sj", rows[parent, :, j], rows[parent])) / np.sqrt(v)[:, None]
+            explained, rows = explained[parent] + r**2 / v, np.hstack([rows[parent], row[:, None]])
+            residuals, variances = residuals[parent] - row * (r / np.sqrt(v))[:, None], variances[parent] - row**2
     return found

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.estimate.ld import LD, ZERO_EIGENVALUE, as_numbers
-from ldlib.results import Displayed, Floats, Indices, Mask, as_table
+from ldlib.results import Floats, Indices, Mask, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,20 +21,34 @@ PER_VARIANT = ("z", "expected_z", "standardised_difference", "flip_log_ratio")
 COLLINEAR = 0.1  # a variant needs this share of its variance left to have a conditional z
 
 
-@dataclass(frozen=True, eq=False)
-class Diagnostics(Displayed):
+class Reason(str):
+    """Why something was done, in words. Programs test its `code`."""
+
+    code: str
+
+    def __new__(cls, wording: str, code: str = "") -> Self:
+        reason = super().__new__(cls, wording)
+        reason.code = code
+        return reason
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnostics(Result):
     """Each z against its prediction from all the others, under z ~ N(0, (1 - s) R + s I).
 
     The arrays follow the input's order, and are NaN for a variant that has no z or does not vary in the panel.
     """
 
+    shown_by = "arrays:DIAGNOSTICS"
     mismatch: float  # s: near 0 when z and R come from the same people
     flipped: Indices  # variants whose z would fit far better with the other sign
     z: Floats
     expected_z: Floats
     standardised_difference: Floats
     flip_log_ratio: Floats  # log likelihood of the opposite sign over that of the given sign
-    n_spread: tuple[float, float]  # the least and greatest sample size, over the median
+
+    def __repr__(self) -> str:
+        return f"<Diagnostics: mismatch {self.mismatch:.2f}, {len(self.flipped)} flipped>"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -45,13 +59,17 @@ class Diagnostics(Displayed):
         """The same results, for variants at these positions in a longer list."""
         columns = np.full((len(PER_VARIANT), count), np.nan)
         columns[:, positions] = [getattr(self, name) for name in PER_VARIANT]
-        z, expected, difference, ratio = columns
-        return Diagnostics(self.mismatch, positions[self.flipped], z, expected, difference, ratio, self.n_spread)
+        return Diagnostics(self.mismatch, positions[self.flipped], *columns)
 
 
 def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
-    """Check z against the LD. `n` is the sample size: one number, or one for each variant."""
-    x, sizes, usable = adjusted_z(z, ld, n)
+    """Check z against the LD. `n` is the sample size: one number, or one for each variant.
+
+    >>> ld = ldlib.LD.from_matrix(0.95 + 0.05 * np.eye(20), panel_size=500)
+    >>> ldlib.diagnose([8] * 19 + [-8], ld, n=50_000).flipped
+    array([19])
+    """
+    x, _, usable = adjusted_z(z, ld, n)
     kept = x[usable]
     mismatch, precision, weighted = _fit_mismatch(kept, ld.subset(usable))
     expected = kept - weighted / precision
@@ -59,20 +77,16 @@ def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
     log_density = _scale_mixture(difference)
     ratio = log_density(if_flipped) - log_density(difference)
     flipped = np.flatnonzero((ratio > 2) & (np.abs(kept) > 2))
-    spread = sizes[usable] / np.median(sizes[usable])
-    checks = Diagnostics(
-        mismatch, flipped, kept, expected, difference, ratio, (float(spread.min()), float(spread.max()))
-    )
-    return checks.placed(np.flatnonzero(usable), len(x))
+    return Diagnostics(mismatch, flipped, kept, expected, difference, ratio).placed(np.flatnonzero(usable), len(x))
 
 
-def outliers(checks: Diagnostics, ld: LD) -> dict[int, str]:
+def outliers(checks: Diagnostics, ld: LD) -> dict[int, Reason]:
     """Variants whose z cannot be right if the LD is, each with the reason.
 
     A causal variant also stands out from its prediction, so that alone is not enough. The z must also be far from
     those of the variant's near copies, and the strongest z is doubted only when several copies contradict it.
     """
-    found = dict.fromkeys(checks.flipped.tolist(), "its z would fit far better with the other sign")
+    found = dict.fromkeys(checks.flipped.tolist(), Reason("its z would fit far better with the other sign", "flipped"))
     surprise = np.nan_to_num(np.abs(checks.standardised_difference))
     suspects = np.argsort(-surprise)[: min(np.count_nonzero(surprise > 3), 200)]
     for j, r in zip(suspects.tolist(), ld.r(suspects), strict=True):
@@ -82,7 +96,8 @@ def outliers(checks: Diagnostics, ld: LD) -> dict[int, str]:
             own, theirs = checks.z[j], np.median(checks.z[copies] * np.sign(r[copies]))
             outvoted = abs(own) < abs(theirs) or np.count_nonzero(np.abs(r[copies]) > 0.95) >= 3
             if outvoted and abs(own - theirs) > max(2.5, 0.4 * max(abs(own), abs(theirs))):
-                found.setdefault(j, f"its z is {own:.1f}, but variants in tight LD with it imply {theirs:.1f}")
+                wording = f"its z is {own:.1f}, but variants in tight LD with it imply {theirs:.1f}"
+                found.setdefault(j, Reason(wording, "contradicted"))
     return found
 
 
@@ -91,6 +106,9 @@ def conditional_z(z: ArrayLike, ld: LD, *, given: ArrayLike) -> Floats:
 
     It is (z_j - R_jg R_gg^-1 z_g) / sqrt(1 - R_jg R_gg^-1 R_gj), and NaN where the given variants explain more than
     90% of variant j. With an outside panel of B people its variance is not 1 but about 1 + z_g' R_gg^-1 z_g / B.
+
+    >>> ldlib.conditional_z([10, 8], ldlib.LD.from_matrix([[1, 0.6], [0.6, 1]], in_sample=True), given=[0]).round(1)
+    array([nan, 2.5])
     """
     z = np.where(ld.varies, ld.per_variant(z, "z"), np.nan)
     chosen = np.atleast_1d(np.asarray(given))
@@ -105,8 +123,7 @@ def conditional_z(z: ArrayLike, ld: LD, *, given: ArrayLike) -> Floats:
 
 def adjusted_z(z: ArrayLike, ld: LD, n: ArrayLike) -> tuple[Floats, Floats, Mask]:
     """Checked input: each t statistic as sqrt(n - 1) times its correlation, each n, and which variants are usable."""
-    if not isinstance(ld, LD):
-        raise InputError("ld must be an LD. Make one with LD.from_genotypes or LD.from_matrix.")
+    expect("ld", ld, LD, "Make an LD with LD.from_genotypes or LD.from_matrix.")
     z = ld.per_variant(z, "z")
     usable = ld.varies & ~np.isnan(z)
     if not usable.any():

@@ -5,24 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.estimate.diagnostics import Diagnostics, adjusted_z, diagnose, outliers
+from ldlib.estimate.diagnostics import Diagnostics, Reason, adjusted_z, diagnose, outliers
 from ldlib.estimate.ld import LD
-from ldlib.estimate.panel_noise import (
-    FOREIGN_SIZE,
-    PLAIN_SHARE,
-    REWEIGHTED_SHARE,
-    PanelNoise,
-    panel_size_from_frequencies,
-    reweight,
-)
-from ldlib.estimate.single_effects import MOST_SWEEPS, Fit, Model
-from ldlib.results import Displayed, Floats, Indices, as_table
+from ldlib.estimate.panel_noise import allow_for_panel
+from ldlib.estimate.single_effects import Fit, Model
+from ldlib.results import Floats, Indices, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +24,10 @@ MOST_EFFECTS = 100
 MOST_CHECKED = 2000  # the rank of LD beyond which only a window of the locus is diagnosed, as that takes cubic time
 LEAST_AXIS, MOST_AXES = 0.3, 200  # the smallest eigenvalue of an axis along which residuals are watched, and how many
 HOPELESS_MISMATCH = 0.5  # with many flips, this much mismatch means that the alleles are not aligned
+NO_Z, NO_LD = Reason("it has no z", "no_z"), Reason("it does not vary in the panel", "no_ld")
+UNALIGNED = Reason("The z-scores contradict the LD throughout the locus, as when alleles are not aligned.", "unaligned")
+STACKED = Reason("The fit kept placing several effects on one cluster of variants, a sign of wrong LD.", "stacked")
+UNCONVERGED = Reason("The fit of several effects did not converge, a sign of wrong LD.", "unconverged")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +42,31 @@ class CredibleSet:
     log_bayes_factor: float
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class FineMapping(Displayed):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FineMapping(Result):
     """The posterior at one locus. Arrays and indices follow the input's order."""
 
+    shown_by = "arrays:FINE_MAPPING"
     pip: Floats
     credible_sets: tuple[CredibleSet, ...]
     converged: bool  # if False, the result is that of a single effect, and `fallback` says so
     z: Floats
+    n: Floats
     fitted_z: Floats
     alpha: Floats  # effects x variants: the probability that the effect lies at the variant
     log_bayes_factors: Floats  # effects x variants
-    set_aside: Mapping[int, str]  # variants left out of the fit, each with its reason
-    fallback: str | None  # why only one effect was fitted, if more were asked for
+    set_aside: Mapping[int, Reason]  # variants left out of the fit, each with its reason
+    fallback: Reason | None  # why only one effect was fitted, if more were asked for
     effective_panel_size: float  # the one used; infinite for in-sample LD
     panel_size_from_frequencies: float  # NaN without usable frequencies
     panel_size_from_residuals: float  # NaN if the residuals show no extra noise
     diagnostics: Diagnostics | None  # None for in-sample LD
+    in_sample: bool
+    options: Mapping[str, Any]  # effects, coverage, purity, refine and prior_weights
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<FineMapping of {len(self.z):,} variants: sets led by {[each.lead for each in self.credible_sets]}>"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -96,6 +100,10 @@ def fine_map(
 
     Unless the LD is in-sample it is treated as uncertain, and variants that contradict it are set aside.
     `effective_panel_size`, best estimated on a whole chromosome, replaces the estimate from this locus's frequencies.
+
+    >>> ld = ldlib.LD.from_genotypes(ldlib.read_panel("eur378_chr22").genotypes(range(100)))
+    >>> ldlib.fine_map(9 * ld.r(40), ld, n=50_000)
+    <FineMapping of 100 variants: sets led by [40]>
     """
     _check_options(effects, coverage, purity, effective_panel_size)
     x, sizes, usable = adjusted_z(z, ld, n)
@@ -104,9 +112,8 @@ def fine_map(
     weights = ld.per_variant(np.ones(len(z)) if prior_weights is None else prior_weights, "prior_weights")
     if not (weights >= 0).all() or not weights[usable].any():
         raise InputError("prior_weights must be zero or more, never missing, and above zero at a usable variant.")
-    set_aside = {
-        j: "it has no z" if ld.varies[j] else "it does not vary in the panel" for j in np.flatnonzero(~usable).tolist()
-    }
+    set_aside = {j: NO_Z if ld.varies[j] else NO_LD for j in np.flatnonzero(~usable).tolist()}
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine, "prior_weights": weights}
     notes, fallback, checks, noise, from_frequencies = list(ld.notes), None, None, None, math.nan
     kept = np.flatnonzero(usable)
     fitted_ld = ld.subset(kept)
@@ -115,19 +122,12 @@ def fine_map(
         checks, axes = _diagnose_locus(z, ld, sizes, kept, notes)
         doubted = outliers(checks, ld)
         if checks.mismatch > HOPELESS_MISMATCH and len(checks.flipped) > 0.01 * len(kept) + 1:
-            fallback = "The z-scores contradict the LD throughout the locus, as when alleles are not aligned."
+            fallback = UNALIGNED
         elif weights[trusted := np.setdiff1d(kept, list(doubted))].any():
             set_aside, kept, fitted_ld = set_aside | doubted, trusted, ld.subset(trusted)
-        if ld.frequency is not None:
-            from_frequencies = panel_size_from_frequencies(
-                gwas_frequency, ld.frequency, n=float(np.median(sizes)), panel_size=ld.panel_size, z=x
-            )
-        share = PLAIN_SHARE
-        if from_frequencies >= FOREIGN_SIZE:
-            fitted_ld, share = reweight(fitted_ld, gwas_frequency[kept], x[kept]), REWEIGHTED_SHARE
-        if effective_panel_size is not None and not math.isnan(effective_panel_size):
-            from_frequencies = effective_panel_size
-        noise = PanelNoise(float(np.fmin(from_frequencies, ld.panel_size)), share, axes[:, kept])
+        fitted_ld, noise, from_frequencies = allow_for_panel(
+            ld, kept, x, float(np.median(sizes)), gwas_frequency, axes, effective_panel_size
+        )
 
     model = Model(x[kept], fitted_ld, weights[kept] / weights[kept].sum(), noise)
     fit = Fit((None,) * min(effects, len(kept)), converged=True)
@@ -135,7 +135,9 @@ def fine_map(
         model, fit, fallback = _sound_fit(model, fit, refine)
     converged = fit.converged
     if fallback:
-        fallback += " This is the result for a single effect, which does not depend on LD."
+        fallback = Reason(
+            f"{fallback} This is the result for a single effect, which does not depend on LD.", fallback.code
+        )
         fit = model.fit(Fit((None,)))
 
     alpha, b = np.zeros((2, len(fit.effects), len(z)))
@@ -149,6 +151,7 @@ def fine_map(
         credible_sets=_credible_sets(replace(model, ld=ld.subset(kept)), fit, kept, coverage, purity),
         converged=converged,
         z=z,
+        n=sizes,
         fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1)),
         alpha=alpha,
         log_bayes_factors=factors,
@@ -158,6 +161,8 @@ def fine_map(
         panel_size_from_frequencies=from_frequencies,
         panel_size_from_residuals=fit.size_from_residuals if fit.size_from_residuals < math.inf else math.nan,
         diagnostics=checks,
+        in_sample=ld.in_sample,
+        options=options,
         notes=tuple(notes),
     )
 
@@ -188,7 +193,7 @@ def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list
     return checks, axes
 
 
-def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, str | None]:
+def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, Reason | None]:
     """A fit, and what is wrong with it if anything. After each failure an outside panel is trusted half as much."""
     for _ in range(4):
         fit = model.fit(empty)
@@ -197,9 +202,7 @@ def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, str 
         if not model.noise:
             break
         model = replace(model, noise=replace(model.noise, size=min(model.noise.size, fit.size_from_residuals) / 2))
-    if fit.converged:
-        return model, fit, "The fit kept placing several effects on one cluster of variants, a sign of wrong LD."
-    return model, fit, f"The fit of several effects did not converge in {MOST_SWEEPS} sweeps, a sign of wrong LD."
+    return model, fit, STACKED if fit.converged else UNCONVERGED
 
 
 def _credible_sets(model: Model, fit: Fit, kept: Indices, coverage: float, purity: float) -> tuple[CredibleSet, ...]:

@@ -27,9 +27,13 @@ ZERO_EIGENVALUE = 1e-8
 TILE = 256  # rows handled at once, to stay in the processor's cache
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LD(Displayed):
-    """Signed correlations R between the variants of a locus. Make one with `from_genotypes` or `from_matrix`."""
+    """Signed correlations R between the variants of a locus. Make one with `from_genotypes` or `from_matrix`.
+
+    >>> ldlib.LD.from_genotypes(ldlib.read_panel("eur378_chr22").genotypes(range(100)))
+    <LD of 100 variants>
+    """
 
     values: Floats  # X with X'X = R where `factored`, otherwise R
     factored: bool
@@ -86,6 +90,9 @@ class LD(Displayed):
 
     def __len__(self) -> int:
         return len(self.varies)
+
+    def __repr__(self) -> str:
+        return f"<LD of {len(self):,} variants>"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -267,17 +274,9 @@ def _thin_factor(R: Floats) -> Floats | None:
 
 
 def _eigenvalues_exceed(R: Floats, floor: float) -> bool:
-    """Whether R - floor I has a Cholesky factor U, which is far quicker to learn than the eigenvalues.
+    """Whether R - floor I has a Cholesky factor, which is far quicker to learn than the eigenvalues."""
+    from scipy.linalg.lapack import spotrf
 
-    numpy would factor it in double precision, and importing scipy takes as long as these products.
-    """
-    U = np.empty_like(R)
-    for start in range(0, len(R), TILE):
-        rows = slice(start, start + TILE)
-        left = (R[rows, start:] - U[:start, rows].T @ U[:start, start:]).astype(np.float64)
-        left[np.diag_indices(len(left))] -= floor
-        try:
-            U[rows, start:] = np.linalg.inv(np.linalg.cholesky(left[:, :TILE])) @ left
-        except np.linalg.LinAlgError:
-            return False
-    return True
+    shifted = R.copy()
+    np.fill_diagonal(shifted, R.diagonal() - floor)
+    return bool(spotrf(shifted.T, overwrite_a=True, clean=False)[1] == 0)

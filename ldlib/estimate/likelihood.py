@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
+from ldlib.estimate.ld import as_numbers
 from ldlib.results import Floats
 
 ROUNDING = 1e-5  # what single precision can do to a correlation matrix
 
 
 def expected_z(R: ArrayLike, theta: ArrayLike, *, n: float) -> Floats:
-    """The mean of the marginal z statistics, sqrt(n) R theta."""
+    """The mean of the marginal z statistics, sqrt(n) R theta.
+
+    >>> ldlib.expected_z([[1, 0.5], [0.5, 1]], [0.1, 0], n=10_000)
+    array([10.,  5.])
+    """
     ld = _correlations(R)
     return ld @ _noncentrality(theta, n, len(ld))
 
@@ -25,6 +30,9 @@ def log_likelihood(z: ArrayLike, R: ArrayLike, theta: ArrayLike, *, n: float, sh
 
     A singular R confines z to its range. The density is then the one on that subspace, and -inf for a z outside it.
     `shrinkage` replaces R by (1 - shrinkage) R + shrinkage I, under which every z is possible.
+
+    >>> round(ldlib.log_likelihood([10, 5], [[1, 0.5], [0.5, 1]], [0.1, 0], n=10_000), 2)
+    -1.69
     """
     ld = _correlations(R, shrinkage)
     residual = _numbers(z, "z", len(ld)) - ld @ _noncentrality(theta, n, len(ld))
@@ -45,7 +53,11 @@ def log_likelihood(z: ArrayLike, R: ArrayLike, theta: ArrayLike, *, n: float, sh
 def log_likelihood_ratio(
     z: ArrayLike, R: ArrayLike, theta: ArrayLike, *, n: float, against: ArrayLike | None = None, shrinkage: float = 0.0
 ) -> float:
-    """How much better `theta` explains z than the effects `against` do (by default, no effects). Not posterior odds."""
+    """How much better `theta` explains z than the effects `against` do (by default, no effects). Not posterior odds.
+
+    >>> ldlib.log_likelihood_ratio([10, 5], [[1, 0.5], [0.5, 1]], [0.1, 0], n=10_000)
+    50.0
+    """
     ld = _correlations(R, shrinkage)
     if log_likelihood(z, ld, np.zeros(len(ld)), n=n) == -np.inf:
         raise InputError(
@@ -58,10 +70,7 @@ def log_likelihood_ratio(
 
 
 def _numbers(values: ArrayLike, name: str, length: int | None = None) -> Floats:
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers.") from error
+    array = as_numbers(values, name).astype(np.float64)
     if length is not None and array.shape != (length,):
         raise InputError(f"{name} has shape {array.shape}, but R has {length} variants. Give one value for each.")
     if not np.isfinite(array).all():

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.estimate.ld import LD
-from ldlib.results import Floats
+from ldlib.results import Floats, Indices
 
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
 PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
@@ -45,6 +45,20 @@ class PanelNoise:
             float(np.mean((self.axes @ residuals.astype(np.float32)) ** 2)) - 1 - CHANCE * math.sqrt(2 / len(self.axes))
         )
         return AXIS_SHARE * max(explained, WEAKEST_SIGNAL) / excess if excess > 0 else math.inf
+
+
+def allow_for_panel(
+    ld: LD, kept: Indices, x: Floats, n: float, frequency: Floats, axes: Floats, size: float | None
+) -> tuple[LD, PanelNoise, float]:
+    """The best LD of the kept variants, its noise, and the effective size: that given, or else from frequencies."""
+    best, share, shown = ld.subset(kept), PLAIN_SHARE, math.nan
+    if ld.frequency is not None:
+        shown = panel_size_from_frequencies(frequency, ld.frequency, n=n, panel_size=ld.panel_size, z=x)
+    if shown >= FOREIGN_SIZE:
+        best, share = reweight(best, frequency[kept], x[kept]), REWEIGHTED_SHARE
+    if size is not None and not math.isnan(size):
+        shown = size
+    return best, PanelNoise(float(np.fmin(shown, ld.panel_size)), share, axes[:, kept]), shown
 
 
 def panel_variance(fitted: Floats, explained: Floats | float, size: float, share: float = PLAIN_SHARE) -> Floats:

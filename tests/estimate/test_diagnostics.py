@@ -50,7 +50,6 @@ def test_a_flip_is_found_at_its_place_in_the_input():
     checks = diagnose(z, LD.from_genotypes(draw_genotypes(rng)), n=np.r_[np.full(59, 1e5), 6e4])
     assert checks.flipped.tolist() == checks.table.query("flipped").index.tolist() == [22]
     assert np.flatnonzero(np.isnan(checks.expected_z)).tolist() == [3]
-    assert checks.n_spread == (0.6, 1)
 
 
 def test_conditional_z_is_that_of_a_joint_regression():
