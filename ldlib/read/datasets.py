@@ -1,10 +1,12 @@
-"""Named data sets: bundled with ldlib, or downloaded on first use and checked by SHA-256."""
+"""Finding input files: a user's own, or a named data set, which is bundled or downloaded on first use."""
 
 import csv
 import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,6 +58,38 @@ def locate(source: str | os.PathLike[str]) -> Path:
             if entry["file"] == data_set.path or entry["file"].startswith((f"{data_set.path}/", f"{data_set.path}.")):
                 _fetch(entry["url"], entry["sha256"], download_folder() / entry["file"])
     return path
+
+
+def missing_hint(source: str | os.PathLike[str]) -> str:
+    """How a missing file's message ends: where it was looked for, and any data set that its name resembles."""
+    if Path(source).expanduser().is_absolute():
+        return "Check the path."
+    near = get_close_matches(str(source).lower(), data_sets(), n=1, cutoff=0.75)
+    return f"A relative path starts from {Path.cwd()}." + "".join(f" Did you mean the data set '{n}'?" for n in near)
+
+
+def with_ending(prefix: Path, *endings: str) -> Path | None:
+    """The first file that exists with one of these endings added."""
+    return next((file for ending in endings if (file := Path(f"{prefix}{ending}")).is_file()), None)
+
+
+def find_prefixes(path: Path, endings: Sequence[str]) -> dict[Path, str | None]:
+    """The prefixes that a file, prefix, folder or `@` pattern names, each with the chromosome in its name, if any."""
+    ending = f"(?:{'|'.join(map(re.escape, endings))})"
+    if path.is_file() and (found := re.fullmatch(f"(.+?){ending}", path.name)):
+        return {path.with_name(found[1]): None}
+    if with_ending(path, *endings):
+        return {path: None}
+    if path.is_dir():
+        folder, pattern = path, r"(?!\.).+?"
+    elif "@" in path.name:
+        before, after = re.sub(f"{ending}$", "", path.name).split("@", 1)
+        folder, pattern = path.parent, rf"{re.escape(before)}(?P<chrom>[^.]+){re.escape(after)}"
+    else:  # chr2 is not the start of chr21
+        folder, pattern = path.parent, rf"{re.escape(path.name)}(?<!\d)(?P<chrom>\d+|X|Y)"
+    matches = [re.fullmatch(f"({pattern}){ending}", file.name) for file in folder.glob("*")]
+    prefixes = {folder / found[1]: found.groupdict().get("chrom") for found in matches if found}
+    return dict(sorted(prefixes.items(), key=lambda entry: re.sub(r"\d+", lambda n: n[0].zfill(12), entry[0].name)))
 
 
 def download_folder() -> Path:

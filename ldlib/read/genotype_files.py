@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
-from ldlib.read.filesets import with_ending
+from ldlib.read.datasets import with_ending
 from ldlib.read.lists import BIM, read_fields, read_variants, tidy_variants
 from ldlib.results import Floats, Indices
 from ldlib.tables import Region, chromosome_name

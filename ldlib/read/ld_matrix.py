@@ -13,8 +13,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
-from ldlib.read.datasets import locate
-from ldlib.read.filesets import with_ending
+from ldlib.read.datasets import locate, with_ending
 from ldlib.read.lists import read_fields, read_variants
 from ldlib.read.text import blocks, in_advance, squeeze
 from ldlib.results import Floats

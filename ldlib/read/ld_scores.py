@@ -13,8 +13,7 @@ import polars as pl
 from isal import igzip
 
 from ldlib.errors import InputError
-from ldlib.read.datasets import locate, named
-from ldlib.read.filesets import find_prefixes, with_ending
+from ldlib.read.datasets import find_prefixes, locate, named, with_ending
 from ldlib.read.lists import read_fields, read_variants
 from ldlib.read.text import TextTable, simple
 from ldlib.tables import LDScores, chromosome_name, clean_chromosome

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
-from ldlib.read.datasets import locate, named
-from ldlib.read.filesets import find_prefixes
+from ldlib.read.datasets import find_prefixes, locate, named
 from ldlib.read.genotype_files import ENDINGS, VCF_ENDINGS, Fileset, Person, Store, chosen_ending, open_fileset
 from ldlib.read.lists import read_fields
 from ldlib.results import Floats, Indices
