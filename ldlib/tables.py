@@ -6,7 +6,7 @@ Inside ldlib a table is a polars `frame`. Users get it as a pandas `table`, made
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,11 +16,12 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.ids import IdIndex
-from ldlib.results import Displayed, Floats, Indices
+from ldlib.results import Displayed, Floats, Indices, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Chromosomes = str | int | Iterable[str | int]
 _NUMBERED = {"X": "23", "Y": "24"}
 CHROMOSOME_ALIASES = _NUMBERED | {number: name for name, number in _NUMBERED.items()}
 # Bounds on the chromosomes of NCBI36, GRCh37, GRCh38 and T2T. 23 to 26 are PLINK's X, Y, XY and MT, or X, Y and MT.
@@ -45,6 +46,13 @@ SUMSTATS_SCHEMA = pl.Schema(
 def chromosome_name(text: object) -> str:
     """A chromosome's name as every table holds it: `chr01` and `1.0` are `1`, and `x` is `X`."""
     return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", str(text).upper().removeprefix("CHR"))
+
+
+def chromosome_names(chosen: Chromosomes) -> list[str]:
+    """The clean names in a list, in one number, or in a text such as "21" or "21, 22"."""
+    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
+        chosen = str(chosen).replace(",", " ").split()
+    return [chromosome_name(name) for name in chosen]
 
 
 def clean_chromosome(names: pl.Series) -> pl.Series:
@@ -260,12 +268,29 @@ class Sumstats(Variants):
         return int(self.rows.select(pl.len()).collect().item())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class LDScores(Variants):
-    """LD scores in genome order, one row for each id: variant, chrom, pos, ld_score, and maf where known."""
+@dataclass(frozen=True)
+class Recipe:
+    """How LD scores were computed from a panel."""
+
+    people: int
+    window: str  # to each side, with its unit
+    min_maf: float
+    listed: int | None  # how many ids were asked for
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LDScores(Variants, Result):
+    """LD scores in genome order, one row for each id: variant, chrom, pos, ld_score, and maf where known.
+
+    >>> ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22")).chromosomes
+    ['22']
+    """
+
+    shown_by = "ld_scores:LD_SCORES"
 
     m: float  # variants with MAF above 5% that the scores sum over; heritability refers to these
     m_all: float | None = None  # the same at any frequency
+    recipe: Recipe | None = None  # how they were computed; unknown for scores that were read
     # Loads HapMap3 (variant, chrom, pos, effect_allele, other_allele) for a build, to name variants that lack rsIDs.
     catalogue: Callable[[str], pl.DataFrame] | None = None
 
@@ -273,6 +298,21 @@ class LDScores(Variants):
     def chromosomes(self) -> list[str]:
         names = self.frame["chrom"]
         return names.filter(names.ne_missing(names.shift())).unique(maintain_order=True).to_list()
+
+    @property
+    def by_chromosome(self) -> pd.DataFrame:
+        score = pl.col("ld_score")
+        columns = {"variants": pl.len(), "mean": score.mean(), "median": score.median(), "highest": score.max()}
+        peak = pl.col("pos").get(score.round(2).arg_max())
+        groups = self.frame.group_by(pl.col("chrom").cast(pl.String), maintain_order=True)
+        return groups.agg(**columns, highest_at=peak).to_pandas()
+
+    def check_for_regression(self) -> None:
+        if not self.m > 0:
+            raise InputError(f"{self.source} counts no common variants, so heritability has no meaning.")
+
+    def __repr__(self) -> str:
+        return f"LDScores({self.source!r}, variants={len(self)}, m={self.m:.0f})"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -171,3 +171,32 @@ def test_processes_give_what_threads_give_and_pass_an_error_on():
     assert os.getpid() not in workers
     with pytest.raises(InputError, match="below zero"):
         Executor().map(task, [1, -1], shared=3, processes=True)
+
+
+def test_the_advice_for_a_missing_dask_names_this_python(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError) as refusal:
+        Executor(object()).map(pow, [1], shared=1)
+    assert f'{sys.executable} -m pip install "dask[distributed]"' in str(refusal.value)
+
+
+def test_a_scheduler_that_dies_gives_one_clear_message():
+    program = """
+import subprocess, sys, threading, ldlib
+command = "-m distributed.cli.dask_scheduler --host 127.0.0.1 --port 0 --no-dashboard --dashboard-address 127.0.0.1:0"
+scheduler = subprocess.Popen([sys.executable, *command.split()], stderr=subprocess.PIPE, text=True)
+address = next(line for line in scheduler.stderr if "Scheduler at" in line).split()[-1]
+def kill_once_used():
+    next(line for line in scheduler.stderr if "Receive client connection" in line)
+    threading.Timer(1, scheduler.kill).start()
+threading.Thread(target=kill_once_used).start()
+try:
+    ldlib.Executor(address).map(pow, [1, 2], shared=2)
+except ldlib.InputError as error:
+    print(error)
+finally:
+    scheduler.kill()
+"""
+    process = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=100)
+    assert "scheduler stopped answering" in process.stdout
+    assert "Traceback" not in process.stderr

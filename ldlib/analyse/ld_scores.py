@@ -1,16 +1,18 @@
 """LD scores from a panel, with exact windows."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, cut_stretches, score_stretch
 from ldlib.executor import Executor
+from ldlib.read.lists import read_ids
 from ldlib.results import Floats, Indices
-from ldlib.tables import LDScores, Panel, chromosome_name
+from ldlib.tables import Chromosomes, LDScores, Panel, Recipe, chromosome_names, is_human
 
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
 COMMON = 0.05  # heritability refers to variants with MAF above this
@@ -23,17 +25,21 @@ def compute_ld_scores(
     window_kb: float | None = None,
     window_variants: int | None = None,
     min_maf: float = 0.0,
-    keep: Iterable[str] | None = None,
-    chromosomes: Iterable[str | int] | None = None,
+    keep: str | os.PathLike[str] | Iterable[str] | None = None,
+    chromosomes: Chromosomes | None = None,
     executor: Executor | None = None,
 ) -> LDScores:
     """l_j = the sum of r^2 - (1 - r^2)/(B - 2) over the variants within a window of j, for a panel of B people.
 
     The window reaches that far to each side, ends included, and is 1 cM unless given. A missing call takes its
-    variant's mean. Only variants with MAF above `min_maf` count. `keep` chooses the ids that are reported, and
-    changes neither their scores nor M. `chromosomes` defaults to the autosomes.
+    variant's mean. Only variants with MAF above `min_maf` count. `keep`, a list or a file of ids, chooses the
+    variants that are reported, and changes neither their scores nor M. `chromosomes` defaults to the autosomes.
     Source: Bulik-Sullivan et al. (2015), Nature Genetics 47:291.
+
+    >>> len(ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"), window_kb=1000))
+    15938
     """
+    expect("panel", panel, Panel, "Use read_panel.")
     windows = {"cM": window_cm, "kb": window_kb, "variants": window_variants}
     given = [(unit, size) for unit, size in windows.items() if size is not None] or [("cM", 1.0)]
     if len(given) > 1 or not 0 < given[0][1] < np.inf:
@@ -43,10 +49,11 @@ def compute_ld_scores(
     if panel.people < 3:
         raise InputError(f"{panel.source} has {panel.people} people. LD scores need at least 3, and hundreds are best.")
     (unit, size), executor = given[0], executor or Executor()
+    wanted = None if keep is None else set(read_ids(keep) if isinstance(keep, str | os.PathLike) else keep)
 
     panel = _usable(panel, min_maf, chromosomes, replace(executor, resume=None))
     ids = pl.col("variant")
-    listed = pl.lit(True) if keep is None else ids.is_in(pl.Series(list(keep), dtype=pl.String).implode())
+    listed = pl.lit(True) if wanted is None else ids.is_in(pl.Series(list(wanted), dtype=pl.String).implode())
     if not panel.frame.select(listed.any()).item():
         example = ", ".join(panel.frame["variant"].head(3))
         raise InputError(f"None of the variants to write is in {panel.source}, whose ids look like {example}.")
@@ -68,7 +75,8 @@ def compute_ld_scores(
         frame=panel.frame.select("variant", "chrom", "pos", pl.Series("ld_score", scores), "maf", "cm"),
         source=f"LD scores of {panel.source}",
         files=panel.files,
-        notes=(*panel.notes, f"LD scores are from {panel.people:,} people, within {size:,g} {unit} to each side."),
+        notes=panel.notes,
+        recipe=Recipe(panel.people, f"{size:,g} {unit}", min_maf, None if wanted is None else len(wanted)),
         steps=panel.steps,
         m=float((panel.frame["maf"] > COMMON).sum()),
         m_all=float(len(panel)),
@@ -78,15 +86,14 @@ def compute_ld_scores(
     return result.keep(ids.is_first_distinct(), otherwise="repeats an earlier id")
 
 
-def _usable(panel: Panel, min_maf: float, chromosomes: Iterable[str | int] | None, executor: Executor) -> Panel:
+def _usable(panel: Panel, min_maf: float, chromosomes: Chromosomes | None, executor: Executor) -> Panel:
     """The variants that count, in genome order, with their MAF."""
     if chromosomes is None:
-        # Autosomes are numbered from the longest, so a long 23 after a short 22 is PLINK's code for the human X.
-        ends = dict(panel.frame.group_by("chrom").agg(pl.max("pos")).rows())
-        coded = ["23", "24", "25", "26"] if ends.get("22", 0) < 55e6 and ends.get("23", 0) > 140e6 else []
+        # PLINK's codes for the human X, Y, XY and MT are autosomes in other species.
+        coded = ["23", "24", "25", "26"] if is_human(panel.frame) and (panel.frame["pos"] > 140e6).any() else []
         panel = panel.keep(~pl.col("chrom").is_in(NOT_AUTOSOMES + coded), otherwise="not on an autosome")
     else:
-        names = [chromosome_name(name) for name in chromosomes]
+        names = chromosome_names(chromosomes)
         if absent := sorted(set(names) - set(panel.frame["chrom"].unique())):
             raise InputError(f"{panel.source} has no chromosome {absent[0]}. Correct the list of chromosomes.")
         panel = panel.keep(pl.col("chrom").is_in(names), otherwise="on another chromosome")
@@ -111,11 +118,10 @@ def _maf(rows: Indices, genotypes: Genotypes) -> Floats:
     step, parts = max(16, SLAB_NUMBERS // people), []
     for start in range(0, len(rows), step):
         counts = read_rows(rows[start : start + step])
-        total, squares, calls = np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts), people
-        if np.isnan(total).any():
-            missing = np.isnan(counts)
-            counts, calls = np.where(missing, 0, counts), people - missing.sum(axis=0)
-            total, squares = np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts)
+        calls = np.full(counts.shape[1], people)
+        if np.isnan(counts.sum()):
+            counts, calls = np.nan_to_num(counts), people - np.isnan(counts).sum(axis=0)
+        total, squares = np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts)
         total = total.astype(np.float64)
         varies = squares.astype(np.float64) * calls > total**2
         parts.append(np.where(varies, np.minimum(total, 2 * calls - total) / np.maximum(2 * calls, 1), 0))

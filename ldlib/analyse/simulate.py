@@ -7,15 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from ldlib.align.to_reference import align_to_reference
-from ldlib.analyse.heritability import heritability
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.estimate.genotypes import standardise
 from ldlib.results import Floats
 from ldlib.tables import SUMSTATS_SCHEMA, LDScores, Panel, Sumstats
 
 MOST_GENOTYPES = 250_000_000  # 2 GB in memory
-UNLINKED_NOISE = 0.02  # the share of a real z-score's variance that is taken to ignore the panel's LD
 
 
 class Population:
@@ -52,20 +49,17 @@ class Population:
         """F' times each column. Standard normal values give noise whose covariance is R."""
         return np.concatenate([factor.T @ values[rows] for _, rows, factor in self.stretches])
 
-    def band(self, stretch: int) -> tuple[Floats, Floats]:
-        """R within a stretch, and between it and every variant that it is in LD with."""
-        _, rows, factor = self.stretches[stretch]
-        within, half = factor.T @ factor, len(factor) // 2
-        parts = [within]
-        for _, other_rows, other in self.stretches[max(stretch - 1, 0) : stretch + 2]:
-            if other_rows.start == rows.start - half:
-                parts.append(factor[:half].T @ other[half:])
-            elif other_rows.start == rows.start + half:
-                parts.append(factor[half:].T @ other[:half])
-        return within, np.hstack(parts)
-
     def ld_scores(self) -> Floats:
-        return np.concatenate([(self.band(k)[1] ** 2).sum(axis=1, dtype=float) for k in range(len(self.stretches))])
+        """The sums of squares along each row of R. A stretch is in LD only with itself and its two neighbours."""
+        scores = np.zeros(self.variants)
+        for columns, _, factor in self.stretches:
+            scores[columns] += np.square(factor.T @ factor).sum(axis=1)
+        for (columns, rows, factor), (next_columns, next_rows, next_factor) in pairwise(self.stretches):
+            shared = rows.stop - next_rows.start  # carriers of both; none across the end of a chromosome
+            squares = np.square(factor[len(factor) - shared :].T @ next_factor[:shared])
+            scores[columns] += squares.sum(axis=1)
+            scores[next_columns] += squares.sum(axis=0)
+        return scores
 
 
 def simulate_gwas(
@@ -77,32 +71,32 @@ def simulate_gwas(
     rg: ArrayLike = 0.0,
     cross_intercept: ArrayLike = 0.0,
     causal_share: float = 1.0,
-    partner_of: Sumstats | None = None,
     names: Sequence[str] | None = None,
     seed: int | np.random.Generator = 0,
 ) -> list[Sumstats]:
     """A polygenic GWAS for each entry of `n` and `h2`, with signal scaled so that E(z_j^2) = 1 + N h^2 l_j / M.
 
     rg, cross_intercept: one number for all pairs, or a matrix. See `overlap_intercept` for what shared people give.
-    partner_of: a real GWAS, which is then the first row of both matrices. Its signal is drawn given its z-scores.
+
+    >>> panel = ldlib.read_panel("eur378_chr22", region="22:30000000-35000000")
+    >>> first, second = ldlib.simulate_gwas(panel, ldlib.compute_ld_scores(panel), n=[5e4, 8e4], h2=0.01, rg=0.5)
     """
+    expect("scores", scores, LDScores, "Use read_ld_scores or compute_ld_scores.")
     rng, population = np.random.default_rng(seed), Population(panel)
     sizes, heritabilities = np.broadcast_arrays(np.atleast_1d(n), np.atleast_1d(h2))
     if not (np.all(sizes > 0) and np.all((heritabilities >= 0) & (heritabilities <= 1)) and 0 < causal_share <= 1):
         raise InputError("To simulate, n must be positive, h2 from 0 to 1, and causal_share above 0 and at most 1.")
-    count = len(sizes) + (partner_of is not None)
+    count = len(sizes)
     genetic, shared = _root("rg", rg, count), _root("cross_intercept", cross_intercept, count)
 
-    ld_score = _by_variant(panel, scores.frame, "ld_score")
+    ld_score = panel.frame.join(scores.frame, on="variant", how="left", maintain_order="left")["ld_score"].to_numpy()
     # What chance LD is left would inflate the signal, so each variant's is brought to its LD score.
     to_score = np.sqrt(np.fmax(ld_score, 0) / np.maximum(population.ld_scores(), 1) / scores.m)
     causal = (rng.random((len(panel), 1)) < causal_share) / causal_share**0.5
     effects = causal * rng.standard_normal((len(panel), count))
     signal = to_score[:, None] * population.associations(population.carried(effects.astype(np.float32)))
     noise = population.associations(rng.standard_normal((population.carriers, count), np.float32))
-    if partner_of is not None:
-        _condition(signal[:, 0], noise[:, 0], partner_of, panel, scores, population, to_score, rng)
-    z = np.sqrt(sizes * heritabilities) * (signal @ genetic[-len(sizes) :].T) + noise @ shared[-len(sizes) :].T
+    z = np.sqrt(sizes * heritabilities) * (signal @ genetic.T) + noise @ shared.T
     z[np.isnan(ld_score)] = np.nan
     names = names or [f"Trait {k + 1}" for k in range(len(sizes))]
     return [_sumstats(panel, population.frequency, *trait) for trait in zip(z.T, sizes, names, strict=True)]
@@ -115,55 +109,23 @@ def simulate_locus(
 
     `effects` gives theta by variant id: its square is the variance explained, and a lone variant has z near
     sqrt(n) theta.
+
+    >>> panel = ldlib.read_panel("eur378_chr22", region="22:33000000-33500000")
+    >>> gwas = ldlib.simulate_locus(panel, {"rs762899": 0.03}, n=100_000)
     """
+    X, frequency = _standardised(panel)
     if absent := set(effects) - set(panel.frame["variant"]):
         raise InputError(f"{panel.source} has no variant {min(absent)}. Choose causal variants from its table.")
-    X, frequency = _standardised(panel)
     theta = np.array([effects.get(variant, 0.0) for variant in panel.frame["variant"]])
     z = X.T @ (np.sqrt(n) * (X @ theta) + np.random.default_rng(seed).standard_normal(panel.people))
     return _sumstats(panel, frequency, z, n, name)
 
 
-def _condition(
-    signal: Floats,
-    noise: Floats,
-    gwas: Sumstats,
-    panel: Panel,
-    scores: LDScores,
-    population: Population,
-    to_score: Floats,
-    rng: np.random.Generator,
-) -> None:
-    """Turn a draw of signal and noise into a draw given a real GWAS, a stretch at a time (Matheron's rule)."""
-    fit = heritability(gwas, scores)
-    if not (fit.h2 > 0 and fit.intercept > 0):
-        raise InputError(f"{gwas.source} shows no heritability on {scores.source}, so nothing can correlate with it.")
-    frame = align_to_reference(gwas, panel).frame.with_columns(n=pl.coalesce("n_effective", "n"))
-    z, strength = _by_variant(panel, frame, "z"), np.sqrt(_by_variant(panel, frame, "n") * fit.h2)
-    spread = np.sqrt(fit.intercept)
-    for k, (columns, _, _) in enumerate(population.stretches):
-        within, band = population.band(k)
-        seen = np.flatnonzero(~np.isnan(z[columns] + strength[columns]))
-        rows, loadings = columns.start + seen, to_score[columns, None] * band
-        with_signal, with_noise = loadings @ loadings[seen].T * strength[rows], spread * within[:, seen]
-        covariance = strength[rows, None] * with_signal[seen] + spread * with_noise[seen]
-        drawn = strength[rows] * signal[rows] + spread * noise[rows] + rng.normal(0, UNLINKED_NOISE**0.5, len(rows))
-        surprise = np.linalg.solve(covariance + UNLINKED_NOISE * np.eye(len(rows)), z[rows] - drawn)
-        signal[columns] += with_signal @ surprise
-        noise[columns] += with_noise @ surprise
-
-
 def _standardised(panel: Panel) -> tuple[Floats, Floats]:
+    expect("panel", panel, Panel, "Use read_panel.")
     if len(panel) * panel.people > MOST_GENOTYPES:
         raise InputError(f"{panel.source} has over {MOST_GENOTYPES:,} genotypes. Simulate a chromosome at a time.")
     return standardise(panel.genotypes(), dtype=np.float32)
-
-
-def _by_variant(panel: Panel, frame: pl.DataFrame, column: str) -> Floats:
-    values = frame.select("variant", column).unique("variant", keep="first")
-    return (
-        panel.frame.select("variant").join(values, on="variant", how="left", maintain_order="left")[column].to_numpy()
-    )
 
 
 def _root(name: str, correlations: ArrayLike, count: int) -> Floats:

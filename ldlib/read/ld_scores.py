@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -12,20 +11,22 @@ from tempfile import TemporaryDirectory
 import polars as pl
 from isal import igzip
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.read.datasets import find_prefixes, locate, named, with_ending
 from ldlib.read.lists import read_fields, read_variants
 from ldlib.read.text import TextTable, simple
-from ldlib.tables import LDScores, chromosome_name, clean_chromosome
+from ldlib.tables import Chromosomes, LDScores, chromosome_name, chromosome_names, chromosome_order, clean_chromosome
 
 SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore")
 COLUMNS = {"variant": "snp", "chrom": "chr", "pos": "bp", "maf": "maf", "cm": "cm"}
 
 
-def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str | int] | None = None) -> LDScores:
+def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Chromosomes | None = None) -> LDScores:
     """LD scores from a folder, a prefix, a pattern with `@` for the chromosome, one file, or a data set's name.
 
     Files for several chromosomes must leave none out, unless `chromosomes` says which are wanted.
+
+    >>> scores = ldlib.read_ld_scores("eur", chromosomes=22)  # doctest: +SKIP
     """
     path = locate(source)
     name = str(source) if named(source) else path.absolute().name
@@ -41,7 +42,7 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
     if chromosomes is None:
         _check_chromosomes(parts)
     else:
-        wanted = {chromosome_name(chrom) for chrom in chromosomes}
+        wanted = set(chromosome_names(chromosomes))
         parts = [part for part in parts if wanted & set(part.chromosomes)]
         if not parts or wanted != {chrom for part in parts for chrom in part.chromosomes}:
             raise InputError(
@@ -58,8 +59,7 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Iterable[str 
         m_all=sum(totals) if len(totals) == len(parts) else None,
         catalogue=read_hapmap3,
     )
-    if not scores.m > 0:
-        raise InputError(f"The .l2.M_5_50 files of {name} count no common variants, so heritability has no meaning.")
+    scores.check_for_regression()
     if len(scores.id_index.repeats):
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
     return scores
@@ -129,7 +129,8 @@ def _check_chromosomes(parts: list[LDScores]) -> None:
         return
     ends = [homes[chrom].frame.select(pl.max("pos")).item() for chrom in ("1", "2") if chrom in homes]
     human = max(numbers) == 21 or (len(ends) == 2 and 245e6 < ends[0] < 250e6 and 240e6 < ends[1] < 244e6)
-    if absent := sorted(set(range(1, max(22 * human, *numbers) + 1)) - set(numbers)):
+    last = max(22, *numbers) if human else max(numbers)
+    if absent := sorted(set(range(1, last + 1)) - set(numbers)):
         file = re.sub(rf"(?<!\d){numbers[0]}(?!\d)(?=\D*\.l2\.)", str(absent[0]), homes[str(numbers[0])].source)
         raise InputError(
             f"{file} is missing from {parts[0].files[0].parent}: no file holds chromosome "
@@ -145,7 +146,7 @@ def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
         for part in parts
         for chrom in part.chromosomes
     }
-    ordered = (frames[chrom] for chrom in sorted(frames, key=lambda c: (not c.isdecimal(), c.zfill(12))))
+    ordered = (frames[chrom] for chrom in sorted(frames, key=chromosome_order))
     whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
     return whole.with_columns(whole["ld_score"].rechunk())
 
@@ -156,9 +157,20 @@ def read_hapmap3(build: str) -> pl.DataFrame:
     return read_variants(locate(f"hapmap3_{build.lower()}")).drop("cm")
 
 
-def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> None:
-    """Write one set of files for all chromosomes, which ldsc reads with `--ref-ld PREFIX --w-ld PREFIX`."""
+def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> Path:
+    """Write one set of files for all chromosomes, which ldsc reads with `--ref-ld PREFIX --w-ld PREFIX`.
+
+    An `@` in the name becomes the chromosome, or the first and last of several. The prefix is returned.
+
+    >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
+    >>> with TemporaryDirectory() as folder:
+    ...     ldlib.write_ld_scores(scores, f"{folder}/chr@").name
+    'chr22'
+    """
+    expect("scores", scores, LDScores, "Use compute_ld_scores or read_ld_scores.")
     prefix = Path(f"{prefix}ld_scores" if str(prefix).endswith(os.sep) else prefix).expanduser()
+    ends = dict.fromkeys(re.sub(r"\W", "_", scores.chromosomes[at]) for at in (0, -1))
+    prefix = prefix.with_name(prefix.name.replace("@", "-".join(ends)))
     extra = {}
     if "maf" in scores.frame.columns:  # ldsc takes MAF for a score unless CM is there too
         extra = {"CM": pl.col("cm").fill_null(0) if "cm" in scores.frame else pl.lit(0), "MAF": pl.col("maf").round(6)}
@@ -180,3 +192,4 @@ def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> None:
                 Path(staging, ending).replace(f"{prefix}{ending}")
     except OSError as error:
         raise InputError(f"LD scores cannot be written to {prefix}: {error.strerror}. Choose another place.") from error
+    return prefix

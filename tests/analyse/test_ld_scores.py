@@ -100,3 +100,26 @@ def test_the_bundled_panel_gives_ldscs_scores_to_its_three_decimals(reference):
     np.testing.assert_allclose(
         ours.table.ld_score, theirs.table.ld_score, rtol=0, atol=5e-4 + 1e-4
     )  # rounding, float32
+
+
+@pytest.mark.parametrize(("last", "length"), [(29, 158_000_000), (25, 78_000_000)])
+def test_chromosome_23_is_an_autosome_in_cattle_and_zebrafish(last, length):
+    frame = pl.concat(variant_table(10, chrom=str(chrom)) for chrom in (1, 23, last))
+    frame = frame.with_columns(row=np.arange(30), pos=pl.col("pos") * (length // 10_000))
+    scores = ldlib.compute_ld_scores(in_memory(simulate_genotypes(50, 30), frame), window_variants=3)
+    assert scores.chromosomes == ["1", "23", str(last)]
+
+
+def test_scores_explain_themselves_whether_computed_or_read(tmp_path):
+    panel = in_memory(simulate_genotypes(50, 30), variant_table(30))
+    scores = ldlib.compute_ld_scores(panel, window_kb=5, keep=["v1_3", "v1_4", "rs1"], chromosomes="1")
+    assert {caution.topic for caution in scores.cautions()} > {"A small panel", "Listed variants are absent"}
+    assert "50 individuals" in scores.methods()
+    assert "within exactly 5 kb" in scores.methods()
+    back = ldlib.read_ld_scores(ldlib.write_ld_scores(scores, tmp_path / "mine"))
+    assert back.summary() == scores.summary()
+    assert "taken from mine" in back.methods()
+    assert back.plot("distribution").axes[0].get_xlabel() == "LD score"
+    assert len(repr(back)) < 80
+    with pytest.raises(ldlib.InputError, match="Use read_panel"):
+        ldlib.compute_ld_scores("eur378_chr22")

@@ -42,16 +42,6 @@ def test_the_regression_recovers_what_was_simulated(panel, scores):
         assert fits[name].sem() < abs(truth) / 10
 
 
-def test_partners_of_real_height_have_the_rg_and_overlap_asked_for(panel, scores):
-    height = ldlib.quality_control(ldlib.read_sumstats("height"))
-    rg, noise = (np.outer(*[[1, *[value] * 20]] * 2) for value in (0.6, 0.0))
-    partners = simulate_gwas(panel, scores, n=[300_000] * 20, h2=0.005, rg=rg, cross_intercept=noise, partner_of=height)
-    fits = pd.DataFrame([ldlib.genetic_correlation(height, partner, scores).row() for partner in partners])
-    # Real z-scores do not follow the panel's LD exactly, which leaves a bias of about one study's standard error.
-    assert fits["rg"].mean() == pytest.approx(0.6, abs=0.08)
-    assert fits["intercept"].mean() == pytest.approx(0, abs=2 * fits["intercept_se"].mean())
-
-
 def test_a_seed_fixes_the_draw_and_the_source_says_simulated(panel, scores):
     part = replace(panel, frame=panel.frame[:500])
     one, again, other = (simulate_gwas(part, scores, n=1e5, h2=0.1, names=["a"], seed=seed)[0] for seed in (1, 1, 2))

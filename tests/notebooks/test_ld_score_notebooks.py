@@ -38,6 +38,12 @@ def test_ld_scores_for_another_species(flies, tmp_path):
     assert "<b>$x$" not in report.html
 
 
+def test_two_chromosomes_run_apart_into_one_folder_are_both_kept(flies, tmp_path):
+    for chrom in "2L", "3R":
+        report = run_notebook("ld_scores", tmp_path / "out", panel=flies, window_kb=20, chromosomes=chrom)
+    assert ldlib.read_ld_scores(report.folder).chromosomes == ["2L", "3R"]
+
+
 def test_a_panel_with_no_genetic_map_needs_another_window(flies, tmp_path):
     assert "are all 0. Use window_kb" in refusal("ld_scores", tmp_path / "out", panel=flies)
     assert not (tmp_path / "out").exists()
