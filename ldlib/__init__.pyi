@@ -24,6 +24,7 @@ from .read.ld_scores import read_ld_scores, write_ld_scores
 from .read.panels import read_panel
 from .read.sumstats import read_sumstats, write_sumstats
 from .read.traits import parse_traits, read_trait
+from .run.report import Report
 from .tables import LDMatrix, LDScores, Panel, Region, Sumstats
 
 __version__: str

@@ -1,5 +1,16 @@
-"""`python -m ldlib` is the `ldlib` command."""
+"""Starting the `ldlib` command."""
 
-from ldlib.run.command import main
+import sys
 
-main()
+
+def main() -> None:
+    try:
+        from ldlib.run.command import start
+
+        start(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -50,7 +50,7 @@ class Result(Displayed):
 
     def cautions(self) -> Passage:
         """What to be careful about in these data: a list of texts, each with a `topic`."""
-        return self._view.passage_of(self._view.cautions, self)
+        return self._view.cautions_of(self)
 
     def methods(self) -> Text:
         """A paragraph for a paper, with its references."""

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from ldlib.run.jobs import parameters_of, shipped_notebooks
+from ldlib.run.jobs import shipped_notebooks
+from ldlib.run.parameters import parameters_of
 
 MANUAL = Path(__file__).parents[1] / "docs" / "parameters.md"
 MARK = "<!-- `make notebooks` writes the rest of this page from the notebooks. -->\n"

@@ -1,6 +1,5 @@
 """The `ldlib` command."""
 
-import hashlib
 import os
 import shutil
 import sys
@@ -14,9 +13,10 @@ from ldlib import __version__
 from ldlib.errors import InputError
 from ldlib.read.datasets import data_sets
 from ldlib.run import verify as verification
-from ldlib.run.execute import RunError, stopping, take_over_process
-from ldlib.run.jobs import find_notebook, parameters_of, plan, shipped_notebooks
-from ldlib.run.report import make_report
+from ldlib.run.execute import RunError, make_report, stopping, take_over_process
+from ldlib.run.jobs import find_notebook, plan, shipped_notebooks, short_code
+from ldlib.run.parameters import parameters_of
+from ldlib.run.record import read_record
 from ldlib.shipped import shipped_folder
 
 app = typer.Typer(
@@ -48,15 +48,18 @@ def run(
         print(_run_all((out or Path("output")).expanduser()))
         return
     job = plan(target, _pairs(values))
-    # Other parameters are another analysis, which must not replace this one, nor be replaced by `make reports`.
-    suffix = f"-{hashlib.sha256(ascii(sorted(job.parameters.items())).encode()).hexdigest()[:6]}" if values else ""
-    out = (out or Path("output", job.name + suffix)).expanduser()
-    make_report(job, out)
-    verification.remember(job, out)
+    if out is None:
+        out = Path("output", Path(target).stem)
+        # Other parameters, or another file of the same name, are another analysis, which must not replace this one.
+        if values or read_record(out).get("origin", job.origin) != job.origin:
+            out = out.with_name(f"{out.name}-{short_code([job.origin, sorted(job.parameters.items())])}")
+    take_over_process()
+    make_report(job, out := out.expanduser())
     print(out / "report.html")
 
 
 def _run_all(out: Path) -> Path:
+    take_over_process()
     from ldlib.run.page import GENERATOR, render_index
 
     notebooks, index = shipped_notebooks(), out / "index.html"
@@ -71,7 +74,7 @@ def _run_all(out: Path) -> Path:
     groups: dict[str, dict[str, Any]] = {}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for (name, path), notebook in zip(notebooks.items(), pool.map(one, notebooks), strict=True):
-            groups.setdefault("" if name.startswith("00") else path.parent.name.capitalize(), {})[name] = notebook
+            groups.setdefault("" if name == "00_start_here" else path.parent.name.capitalize(), {})[name] = notebook
     index.write_text(render_index(groups), encoding="utf-8")
     return index
 
@@ -88,7 +91,7 @@ def list_(notebook: Annotated[str | None, typer.Argument(metavar="NOTEBOOK", sho
     if not notebook:
         typer.secho("Named data sets (* bundled; the others are downloaded on first use)", bold=True)
         for name, data_set in data_sets().items():
-            print(f"  {name + '*' * data_set.bundled:<27}{data_set.kind:<11}{data_set.about}")
+            print(f"  {f'{name}*' if data_set.bundled else name:<27}{data_set.kind:<11}{data_set.about}")
 
 
 @app.command()
@@ -113,6 +116,7 @@ def verify(
     notebook: Annotated[str | None, typer.Option(metavar="FILE", help="Rerun this edited notebook.")] = None,
 ) -> None:
     """Rerun a report, and check its inputs and its numbers."""
+    take_over_process()
     print(verification.verify(folder.parent if folder.is_file() else folder, _pairs(values), notebook))
 
 
@@ -139,13 +143,10 @@ def _join_pairs(arguments: list[str]) -> list[str]:
     return joined
 
 
-def main() -> None:
-    take_over_process()
+def start(arguments: list[str]) -> None:
     try:
-        app(_join_pairs(sys.argv[1:]), prog_name="ldlib")
+        app(_join_pairs(arguments), prog_name="ldlib")
     except (InputError, RunError, OSError) as error:
-        print(
-            f"ldlib: {'Interrupted. Earlier reports are as they were.' if stopping.is_set() else error}",
-            file=sys.stderr,
-        )
+        message = "Interrupted. Earlier reports are as they were." if stopping.is_set() else error
+        print(f"ldlib: {message}", file=sys.stderr)
         sys.exit(130 if stopping.is_set() else 1)

@@ -1,4 +1,4 @@
-"""Executing a notebook with papermill, in this environment's Python, and tidying what comes back."""
+"""Executing a notebook with papermill, in this environment's Python."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +15,11 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
+from ldlib.run.assemble import DRAFT, complete
+from ldlib.run.folder import check_folder
+from ldlib.run.jobs import Job
+from ldlib.run.parameters import parameters_of
+
 stopping = threading.Event()  # Once set, no cell starts and no report is published.
 _running: set[Any] = set()
 
@@ -71,9 +75,9 @@ def _kernel(folder: Path, environment: Mapping[str, str]) -> Iterator[_Kernel]:
         if os.name == "posix" and len(scratch.encode()) < 90:  # Private sockets, where their names fit.
             kernel.transport, kernel.ip = "ipc", f"{scratch}/socket"
         # A user's IPython profile or plotting backend must not change a report.
-        own = {"IPYTHONDIR": scratch, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+        own = {"IPYTHONDIR": scratch, "TMPDIR": scratch, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
         with Path(scratch, "log").open("wb") as log:
-            kernel.start_kernel(cwd=str(folder), env={**environment, **os.environ, **own}, stdout=log, stderr=log)
+            kernel.start_kernel(cwd=str(folder), env={**os.environ, **environment, **own}, stdout=log, stderr=log)
         _running.add(process := kernel.provisioner.process)  # type: ignore[union-attr]
         try:
             yield kernel
@@ -84,61 +88,43 @@ def _kernel(folder: Path, environment: Mapping[str, str]) -> Iterator[_Kernel]:
             kernel.shutdown_kernel(now=True)
 
 
-def execute(path: Path, parameters: Mapping[str, Any], folder: Path, *, threads: int | None = None) -> Any:
+def execute(path: Path, parameters: Mapping[str, Any], folder: Path, environment: Mapping[str, str]) -> Any:
     """Run every cell, or raise RunError. Progress bars and warnings go to the terminal, not into the notebook."""
-    with _kernel(folder, {"OMP_NUM_THREADS": str(threads)} if threads else {}) as kernel:
-        import nbformat  # These load while the kernel starts.
-        import papermill
-        from papermill.clientwrap import PapermillNotebookClient
+    with _kernel(folder, environment) as kernel:
+        from papermill.clientwrap import PapermillNotebookClient  # These load while the kernel starts.
+        from papermill.engines import NotebookExecutionManager
+        from papermill.iorw import load_notebook_node
+        from papermill.parameterize import parameterize_notebook
 
-        # The client would play a widget's browser half, and its replies can leave the kernel waiting for ever.
-        PapermillNotebookClient.on_comm_open_jupyter_widget = lambda *_: None
+        class Client(PapermillNotebookClient):  # type: ignore[misc]
+            def on_comm_open_jupyter_widget(self, message: Any) -> None:
+                """Playing a widget's browser half can leave the kernel waiting for ever."""
 
-        notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+        notebook = load_notebook_node(str(path))
+        if parameters:
+            notebook = parameterize_notebook(notebook, dict(parameters), kernel_name="python3", language="python")
         threading.Thread(target=import_module, args=["ldlib.run.page"]).start()  # And this while the cells run.
-        notebook.metadata.pop("papermill", None)
-        for cell in notebook.cells:
-            cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})
+        manager = NotebookExecutionManager(notebook, progress_bar=False)
+        manager.notebook_start()
         try:
-            notebook = papermill.execute_notebook(
-                notebook, None, dict(parameters), kernel_name="python3", language="python", km=kernel,
-                progress_bar=False, stderr_file=sys.stderr, on_cell_start=stop_if_asked,
-            )  # fmt: skip
-        except papermill.PapermillExecutionError as error:
-            where = f"{path.stem} stopped in code cell {error.exec_count} with {error.ename}: "
-            raise RunError(f"{'' if error.ename == 'InputError' else where}{error.evalue}") from None
+            Client(manager, km=kernel, stderr_file=sys.stderr, on_cell_start=stop_if_asked).execute()
         except RuntimeError:
             raise RunError(f"The Python that ran {path.stem} was killed, perhaps for lack of memory.") from None
-    for cell in notebook.cells:
-        failed = any(output.output_type == "error" for output in cell.get("outputs", ()))
-        if cell.cell_type == "code" and cell.source.strip() and (failed or cell.execution_count is None):
-            raise RunError(f"{path.stem} exited before its last cell.")
-    return _tidy(notebook)
+    for cell in manager.nb.cells:
+        for error in (output for output in cell.get("outputs", ()) if output.output_type == "error"):
+            where = f"{path.stem} stopped in code cell {cell.execution_count} with {error.ename}: "
+            raise RunError(error.evalue if error.ename == "InputError" else where + error.evalue)
+    return manager.nb
 
 
-def _tidy(notebook: Any) -> Any:
-    """Leave only what is the same on every run and machine."""
-    notebook.metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-    }
-    for number, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{number}"
-        cell.metadata = {key: cell.metadata[key] for key in ("jupyter", "tags") if cell.metadata.get(key)}
-        if cell.cell_type != "code":
-            continue
-        outputs, cell.outputs = [] if "interactive" in cell.metadata.get("tags", ()) else cell.outputs, []
-        for output in outputs:
-            if output.get("name") == "stderr" or WIDGET in output.get("data", ()):
-                continue
-            if output.output_type == "stream" and cell.outputs and cell.outputs[-1].output_type == "stream":
-                cell.outputs[-1].text += output.text
-            else:
-                cell.outputs.append(output)
+def make_report(job: Job, out: Path, *, siblings: Collection[str] = (), threads: int | None = None) -> Any:
+    """Run the job and write its report to `out`, whole or not at all. Returns the executed notebook."""
+    check_folder(out, job.notebook.stem)
+    declared = parameters_of(job.notebook)
+    with tempfile.TemporaryDirectory(prefix="ldlib-") as draft:
+        environment = {DRAFT: draft, "OMP_NUM_THREADS": str(threads)} if threads else {DRAFT: draft}
+        destination = {"out": draft} if "out" in declared else {}
+        notebook = execute(job.notebook, job.parameters | destination, job.folder, environment)
+        stop_if_asked()
+        complete(notebook, job, declared, Path(draft), out, siblings)
     return notebook
-
-
-def write_notebook(notebook: Any, path: Path) -> None:
-    import nbformat
-
-    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8")  # type: ignore[no-untyped-call]

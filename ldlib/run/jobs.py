@@ -1,16 +1,17 @@
 """From a notebook's name or a study file, and values typed at the command, to one thing to run."""
 
-import json
+import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ldlib.errors import InputError, suggest
 from ldlib.read.datasets import named
-from ldlib.run.parameters import Parameter, convert_all, declared_parameters, load_yaml
+from ldlib.read.settings import MOST_CHARACTERS, load_yaml
+from ldlib.run.parameters import convert_all, parameters_of
 from ldlib.shipped import shipped_folder
 
 _STUDY_KEYS = {"notebook": str, "title": str, "description": str, "credit": str, "parameters": dict}
@@ -20,27 +21,18 @@ _FILESET_ENDING = r"\d*\.(bed|pgen|vcf|bcf|l2)\b"
 
 @dataclass(frozen=True)
 class Job:
-    name: str
     notebook: Path
     parameters: dict[str, Any]  # those given, already converted
     folder: Path  # where relative paths start
     title: str = ""
     description: str = ""
+    origin: str = ""  # a code for the file that asked for it, which tells apart two studies of one name
 
 
 def shipped_notebooks() -> dict[str, Path]:
     folder = shipped_folder("notebooks").absolute()
     paths = [*sorted(folder.glob("*.ipynb")), *sorted(folder.glob("[!.]*/*.ipynb"))]
     return {path.stem: path for path in paths}
-
-
-def parameters_of(notebook: Path) -> dict[str, Parameter]:
-    try:
-        return declared_parameters(json.loads(notebook.read_bytes()))
-    except SyntaxError as error:
-        raise InputError(f"Line {error.lineno} of the parameters cell of {notebook} is not plain Python.") from None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{notebook} is not a Jupyter notebook. Save it again from JupyterLab.") from None
 
 
 def find_notebook(name: str, folder: Path) -> Path:
@@ -61,6 +53,8 @@ def plan(target: str, typed: Mapping[str, str]) -> Job:
     folder = path.parent.resolve() if is_study else Path.cwd()
     notebook = find_notebook(study["notebook"], folder)
     declared = parameters_of(notebook)
+    if "out" in typed or "out" in study.get("parameters", {}):
+        raise InputError("Choose the report's folder with --out, not with the parameter 'out'.")
     try:
         parameters = convert_all(study.get("parameters", {}), declared, notebook.stem)
     except InputError as error:
@@ -68,26 +62,45 @@ def plan(target: str, typed: Mapping[str, str]) -> Job:
     given = convert_all(typed, declared, notebook.stem)
     parameters |= given if folder == Path.cwd() else {name: from_here(value) for name, value in given.items()}
     description = "\n\n".join(study[key] for key in ("description", "credit") if key in study)
-    return Job(path.stem, notebook, parameters, folder, study.get("title", ""), description)
+    return Job(notebook, parameters, folder, study.get("title", ""), description, short_code(os.path.relpath(path)))
+
+
+def short_code(value: Any, length: int = 6) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+
+
+def each_path(value: Any, change: Callable[[str], str]) -> Any:
+    """A parameter's value, with `change` applied to every text in it that might be a path."""
+    if isinstance(value, list):
+        return [each_path(item, change) for item in value]
+    if isinstance(value, dict):
+        return {key: each_path(item, change) if str(key).lower() == "path" else item for key, item in value.items()}
+    return change(value) if isinstance(value, str) and value and not value.isdigit() and not named(value) else value
+
+
+def is_there(path: Path) -> bool:
+    """Whether a path is a file, a folder, or the prefix of a panel or of LD scores."""
+    fileset = re.compile(re.escape(path.name).replace("@", r"\w+") + f"($|{_FILESET_ENDING})")
+    try:
+        return any(fileset.match(file.name) for file in path.parent.iterdir())
+    except OSError:
+        return False
 
 
 def from_here(value: Any) -> Any:
     """A path typed at the command starts from the current folder, wherever the notebook runs."""
-    if isinstance(value, list):
-        return [from_here(item) for item in value]
-    if isinstance(value, dict):
-        return {key: from_here(item) if key.lower() == "path" else item for key, item in value.items()}
-    if not isinstance(value, str) or not value or value.isdigit() or named(value):
-        return value
-    fileset = re.compile(re.escape(value).replace("@", r"\w+") + f"($|{_FILESET_ENDING})")
-    is_path = "/" in value or os.path.lexists(value) or any(fileset.match(file.name) for file in Path().iterdir())
-    return str(Path(value).expanduser().absolute()) if is_path and "://" not in value else value
+
+    def absolute(text: str) -> str:
+        return str(Path(text).expanduser().absolute()) if "/" in text or is_there(Path(text)) else text
+
+    return each_path(value, lambda text: text if "://" in text else absolute(text))
 
 
 def _read_study(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no study file {path}. Check its path.")
-    content = load_yaml(path.read_bytes(), str(path))
+    with path.open("rb") as file:
+        content = load_yaml(file.read(MOST_CHARACTERS + 1), str(path))
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a study file. It should start with a line such as 'notebook: fine_mapping'.")
     study = {key.strip().lower(): value for key, value in content.items()}

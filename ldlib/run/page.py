@@ -13,6 +13,7 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
 GENERATOR = '<meta name="generator" content="ldlib">'
+_FOLDED = '<details class="code"><summary>Code</summary>'
 _ASSETS = Path(__file__).parent / "assets"
 _POLICY = "default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'"
 
@@ -65,19 +66,19 @@ def render(notebook: Any, *, show_code: bool, siblings: Collection[str] = ()) ->
     renderer = _Renderer(siblings)
     markdown, parts = MarkdownWithMath(renderer), []
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags", ())
-        if "remove-cell" in tags:
+        if "remove-cell" in cell.metadata.get("tags", ()):
             continue
         if cell.cell_type == "markdown":
             renderer.attachments = cell.get("attachments", {})
             parts.append(markdown.render(cell.source))
         elif cell.cell_type == "code":
-            if show_code and cell.source.strip() and "remove-input" not in tags:
-                parts.append(renderer.block_code(cell.source, "python"))
-            parts += [_output(output, markdown) for output in cell.outputs]
+            outputs = "\n".join(_output(output, markdown) for output in cell.outputs)
+            parts.append(_code_cell(cell, outputs, show_code, renderer))
     body = "\n".join(parts)
+    if not show_code:  # Neighbouring cells unfold together.
+        body = body.replace(f"</details>\n{_FOLDED}", "")
     sections = [f'<li><a href="#{anchor}">{text}</a></li>' for level, text, anchor in renderer.headings if level == 2]
-    if len(sections) >= 5:
+    if len(sections) >= 4:
         body = body.replace("<h2 ", f'<nav class="contents"><ul>{"".join(sections)}</ul></nav>\n<h2 ', 1)
     if siblings:
         body = f'<nav class="up"><a href="../index.html">All reports</a></nav>\n{body}'
@@ -92,19 +93,41 @@ def render_index(notebooks: Mapping[str, Mapping[str, Any]]) -> str:
         for name, notebook in members.items():
             text = markdown.render("\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown"))
             title, opening = re.search("<h1.*?>(.*?)</h1>", text), re.search("<p>.*?</p>", text, re.DOTALL)
-            number = f"{name[:2]}. " if group and name[:2].isdigit() else ""
+            number = f"{name[:2]}. " if group and re.match(r"[A\d]\d_", name) else ""
             parts.append(f'<h3>{number}<a href="{name}/report.html">{title[1] if title else name}</a></h3>')
             parts.append(opening[0] if opening else "")
     return _page("ldlib reports", "\n".join(parts))
 
 
+def _code_cell(cell: Any, outputs: str, show_code: bool, renderer: _Renderer) -> str:
+    """What is folded in JupyterLab is folded here, under its opening comment."""
+    tags, hidden = cell.metadata.get("tags", ()), cell.metadata.get("jupyter", {})
+    if "remove-input" in tags or not cell.source.strip():
+        return outputs
+    code = renderer.block_code(cell.source, "python")
+    if not show_code:
+        return f"{_FOLDED}{code}</details>{outputs}"
+    if not hidden.get("source_hidden") and "injected-parameters" not in tags:
+        return f'<details class="code shown" open><summary>Code</summary>{code}</details>{outputs}'
+    label = escape(cell.source.partition("\n")[0].strip("# ")) if cell.source.startswith("#") else "Code"
+    if hidden.get("outputs_hidden"):
+        return f"<details><summary>{label}</summary>{code}{outputs}</details>"
+    return f'<details class="code"><summary>{label}</summary>{code}</details>{outputs}'
+
+
 def _output(output: Any, markdown: MarkdownWithMath) -> str:
     data = output.get("data") or {"text/plain": output.get("text", "")}
+    about = output.get("metadata", {})
+    if about.get("is_caption"):  # The page has it inside its figure.
+        return ""
     if "image/png" in data:
-        about = output.metadata | output.metadata.get("image/png", {})
-        width = f' width="{int(about["width"])}"' if "width" in about else ""
-        alt = escape(about.get("alt") or data.get("text/plain", "Figure"))
-        return f'<figure><img alt="{alt}"{width} src="data:image/png;base64,{data["image/png"].strip()}"></figure>'
+        image = about | about.get("image/png", {})
+        alt = escape(image.get("alt") or data.get("text/plain", "Figure"))
+        width = f' width="{int(image["width"])}"' if "width" in image else ""
+        source = f"data:image/png;base64,{data['image/png'].strip()}"
+        picture = data.get("text/html") or f'<img alt="{alt}"{width} src="{source}">'
+        caption = f"<figcaption>{about['caption']}</figcaption>" if "caption" in about else ""
+        return f'<figure><label><input type="checkbox" aria-label="Enlarge">{picture}</label>{caption}</figure>'
     if "text/html" in data:
         return f'<div class="output">{data["text/html"]}</div>'
     if text := data.get("text/markdown") or data.get("text/latex"):

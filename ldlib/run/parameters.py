@@ -1,21 +1,23 @@
 """A notebook's declared parameters, and values typed as text converted to their declared types."""
 
 import ast
+import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ldlib.errors import InputError, suggest
+from ldlib.read.settings import load_yaml
 
 _NOTHING = ("", "none", "null", "~")
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _NAMES = ("name", "path", "about", "study", "columns", "traits")
+_ITEM = re.compile(r"[^,:]+:[\d,]+[-–]\d{1,3}(?:,\d{3})+(?=\s*(?:,|$))|[^,]+")  # a region keeps its commas
 _EXAMPLES = {"int": "a whole number such as 50000", "float": "a number such as 0.05 or 5e-8", "bool": "true or false"}
 
 
@@ -26,10 +28,20 @@ class Parameter:
     help: str
 
 
-def declared_parameters(notebook: Mapping[str, Any]) -> dict[str, Parameter]:
-    """The lines `name: type = default  # help` of the cell tagged `parameters`."""
-    tagged = (cell for cell in notebook["cells"] if "parameters" in cell["metadata"].get("tags", ()))
-    source = "".join(next(tagged, {"source": ""})["source"])
+def parameters_of(notebook: Path) -> dict[str, Parameter]:
+    """Those of the cell tagged `parameters`."""
+    try:
+        cells = json.loads(notebook.read_bytes())["cells"]
+        tagged = [cell["source"] for cell in cells if "parameters" in cell["metadata"].get("tags", ())]
+        return declared_in("".join(tagged[0] if tagged else ""))
+    except SyntaxError as error:
+        raise InputError(f"Line {error.lineno} of the parameters cell of {notebook} is not plain Python.") from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{notebook} is not a Jupyter notebook. Save it again from JupyterLab.") from None
+
+
+def declared_in(source: str) -> dict[str, Parameter]:
+    """The lines `name: type = default  # help` of a cell."""
     lines, parameters = source.encode().splitlines(), {}
     for line in ast.parse(source).body:
         if not isinstance(line, ast.Assign | ast.AnnAssign) or line.value is None:
@@ -48,53 +60,60 @@ def declared_parameters(notebook: Mapping[str, Any]) -> dict[str, Parameter]:
 
 
 def convert_all(values: Mapping[str, Any], declared: Mapping[str, Parameter], notebook: str) -> dict[str, Any]:
+    """Values as the types declared for them, whether they were typed as text or written in Python."""
     converted = {}
     for name, value in values.items():
-        if name == "out":
-            raise InputError("Choose the report's folder with --out, not with the parameter 'out'.")
         if name not in declared:
             raise InputError(f"{notebook} has no parameter '{name}'. {suggest(name, sorted({*declared} - {'out'}))}")
         kind = declared[name].type
         try:
             converted[name] = _convert(value, ast.parse(kind, mode="eval").body)
-        except (ValueError, ArithmeticError) as error:
+        except ValueError as error:
             wanted = _EXAMPLES.get(kind.removesuffix(" | None"), f"of the type {kind}")
             detail = f" {error}" if isinstance(error, InputError) else ""
-            raise InputError(f"The parameter '{name}' must be {wanted}, not {value!r}.{detail}") from None
+            raise InputError(f"The parameter '{name}' must be {wanted}, not {value!r:.200}.{detail}") from None
     return converted
 
 
 def _convert(value: Any, kind: ast.expr) -> Any:
-    """Convert text, or lists and mappings of text. A value that does not fit the type raises ValueError."""
+    """A value that does not fit the type raises ValueError."""
     options = {ast.unparse(option).partition("[")[0]: option for option in _alternatives(kind)}
+    if not options.keys() <= {"None", "bool", "int", "float", "str", "dict", "list"}:
+        return _untyped(value)
+    if hasattr(value, "tolist") or isinstance(value, tuple | range):
+        value = value.tolist() if hasattr(value, "tolist") else list(value)
+    if value is None and "None" not in options and options.keys() & {"str", "list"}:
+        value = ""
+    if value is None or isinstance(value, int | float | Path):
+        value = str(value)  # papermill has guessed its type, and the declaration decides
     if isinstance(value, str):
         word = value.strip().lower()
         if "None" in options and word in _NOTHING:
             return None
-        if (word[:1] == "[" and "list" in options) or (
-            (word[:2] == "[{" or word[:1] == "{") and "dict" in ast.unparse(kind)
-        ):
-            value = load_yaml(value, "It")
-        elif "bool" in options and word in _TRUTH:
+        if "bool" in options and word in _TRUTH:
             return _TRUTH[word]
-        elif options.keys() & {"int", "float"} and re.fullmatch(r"[+-]?[\d_]*\.?\d*(e[+-]?\d{1,3})?", word):
-            with suppress(ArithmeticError):
-                number = Decimal(word)
-                if "int" in options and number == int(number):
-                    return int(number)
-                if "float" in options and math.isfinite(number):
-                    return float(number)
-    if isinstance(value, str) and "str" in options:
-        return value
-    if isinstance(value, dict) and "dict" in options:
-        return _untyped(value)
-    if listed := options.get("list"):
-        items = [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-        item_kind = listed.slice if isinstance(listed, ast.Subscript) else ast.Name("Any")
-        return [_convert(item, item_kind) for item in (items if isinstance(items, list) else [items])]
-    if options.keys() <= {"None", "bool", "int", "float", "str", "dict"}:
+        if (number := _number(word, options)) is not None:
+            return number
+        is_mapping = word.startswith(("{", "[{")) and "dict" in ast.unparse(kind)
+        if is_mapping or (word.startswith("[") and "list" in options):
+            value = load_yaml(value, "It")
+    if type(value).__name__ in options and not isinstance(value, list):
+        return _untyped(value) if isinstance(value, dict) else value
+    if not (listed := options.get("list")):
         raise ValueError
-    return _untyped(value)
+    if isinstance(value, str):
+        value = [item.strip() for item in _ITEM.findall(value) if item.strip()]
+    item_kind = listed.slice if isinstance(listed, ast.Subscript) else ast.Name("Any")
+    return [_convert(item, item_kind) for item in (value if isinstance(value, list) else [value])]
+
+
+def _number(word: str, options: Container[str]) -> float | None:
+    if not re.fullmatch(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d{1,3})?", word):
+        return None
+    number = Decimal(word)
+    if "int" in options and number == int(number):
+        return int(number)
+    return float(number) if "float" in options and math.isfinite(number) else None
 
 
 def _alternatives(kind: ast.expr) -> list[ast.expr]:
@@ -104,35 +123,12 @@ def _alternatives(kind: ast.expr) -> list[ast.expr]:
 def _untyped(value: Any, *, is_name: bool = False) -> Any:
     """Where no type is declared, as inside a trait's mapping: names stay text, and the rest is what it looks like."""
     if isinstance(value, dict):
-        return {key: _untyped(item, is_name=is_name or key.lower() in _NAMES) for key, item in value.items()}
+        return {key: _untyped(item, is_name=is_name or str(key).lower() in _NAMES) for key, item in value.items()}
     if isinstance(value, list):
         return [_untyped(item, is_name=is_name) for item in value]
+    if not isinstance(value, str):
+        return value
     if is_name:
         return None if value in ("", "null", "~") else value
     kind = "int" if value in ("0", "1") else "None | bool | int | float | str"
     return _convert(value, ast.parse(kind, mode="eval").body)
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every value as text (YAML would read NO as false and 010 as 8), and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping, seen = super().construct_mapping(node, deep), set()
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return mapping
-
-
-def load_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        return yaml.load(text, _TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"{source} is not valid YAML at line {line}: {error.problem}. Give each name once, "
-            "indent with ordinary spaces, and put text that holds ': ' or a backslash in single quotes."
-        ) from None
-    except yaml.YAMLError:
-        raise InputError(f"{source} is not plain text in UTF-8. Save it again with that encoding.") from None

@@ -1,9 +1,8 @@
-"""results.json: what a report found, and what it was made from, with no folder of this machine in it."""
+"""results.json: what a report found, and what it was made from."""
 
 import hashlib
 import json
 import math
-import os
 import platform
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
@@ -11,21 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from ldlib import __version__
+from ldlib.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULTS = "results.json"
-_PACKAGES = ("numpy", "scipy", "pandas", "polars", "matplotlib", "seaborn", "papermill")
+_PACKAGES = ("numpy", "scipy", "pandas", "polars", "matplotlib", "papermill")
 
 
-def new_record(parameters: Mapping[str, Any], inputs: list[dict[str, Any]], results: Any) -> dict[str, Any]:
-    versions = {"ldlib": __version__, "python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    return {
-        "format_version": FORMAT_VERSION,
-        "parameters": {name: value for name, value in parameters.items() if name != "out"},
-        "inputs": inputs,
-        "versions": versions,
-        "results": results,
-    }
+def versions() -> dict[str, str]:
+    return {"ldlib": __version__, "python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
 def write_record(record: Any, folder: Path) -> None:
@@ -40,6 +33,15 @@ def read_record(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return record if isinstance(record, dict) and record.keys() >= {"format_version", "inputs", "versions"} else {}
+
+
+def migrated(record: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A record of any released format, as this version would rerun it."""
+    if "notebook" not in record:
+        raise InputError(f"{folder} holds no results.json of a whole report. Give a report's folder.")
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{folder} was made by ldlib {record['versions']['ldlib']}. Upgrade ldlib to verify it.")
+    return record
 
 
 def as_json(value: Any, text: Callable[[str], str] = str) -> Any:
@@ -57,17 +59,6 @@ def as_json(value: Any, text: Callable[[str], str] = str) -> Any:
     if value is None or type(value).__name__ == "NAType":
         return None
     return value if isinstance(value, int) else text(str(value))
-
-
-def public_path(text: str, folder: Path) -> str:
-    """An absolute path as a report may show it: relative if it is inside `folder`, and otherwise its last name."""
-    if not text.startswith(("/", "~/")) and not Path(text).is_absolute():
-        return text
-    if "," in text and not os.path.exists(text):  # noqa: PTH110  (Path.exists raises on a long list)
-        return ",".join(public_path(part.strip(), folder) for part in text.split(","))
-    path = Path(text).expanduser()
-    inside = path.is_relative_to(folder) and not Path.home().parent.is_relative_to(folder)
-    return path.relative_to(folder).as_posix() if inside else path.name
 
 
 def checksum(path: Path) -> str:

@@ -1,101 +1,151 @@
-"""Making reports: execute, take out this machine's folders, export, publish."""
+"""What a notebook shows and saves, whether JupyterLab, papermill or `ldlib run` runs it."""
 
+from __future__ import annotations
+
+import json
 import os
 import re
 import tempfile
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Iterable, Mapping
+from html import escape
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
+import pandas as pd
+from IPython.core.getipython import get_ipython
+from matplotlib.figure import Figure
+
+from ldlib.errors import InputError, expect
 from ldlib.read.datasets import download_folder
-from ldlib.run.execute import execute, stop_if_asked, write_notebook
-from ldlib.run.folder import check_folder, files_in, publish
-from ldlib.run.jobs import Job, parameters_of, shipped_notebooks
-from ldlib.run.record import RESULTS, as_json, checksum, new_record, public_path, read_record, write_record
+from ldlib.read.inputs import FILES_READ, stamp
+from ldlib.results import Displayed
+from ldlib.run.assemble import DRAFT, complete
+from ldlib.run.folder import check_folder
+from ldlib.run.jobs import Job
+from ldlib.run.privacy import public_path, public_values
+from ldlib.run.record import as_json, checksum, versions, write_record
+from ldlib.run.transcript import Transcript
+from ldlib.run.tsv import write_tsv
 from ldlib.shipped import shipped_folder
+from ldlib.show.style import display_figure
+from ldlib.show.text import Table, Text, display_as, show
+
+MOST_ROWS = 60  # of a data frame that is shown as it stands
 
 
-def make_report(job: Job, out: Path, *, siblings: Collection[str] = (), threads: int | None = None) -> Any:
-    """Write the job's report to `out`, whole or not at all, and return the executed notebook."""
-    check_folder(out, job.notebook.stem, ["report.html", "report.ipynb", RESULTS])
-    declared = parameters_of(job.notebook)
-    with tempfile.TemporaryDirectory(prefix="ldlib-") as scratch:
-        draft = Path(scratch, "report")
-        draft.mkdir()
-        destination = {"out": str(draft)} if "out" in declared else {}
-        notebook = execute(job.notebook, job.parameters | destination, job.folder, threads=threads)
+class Report:
+    """A notebook's report. Making one checks the notebook's parameters, and converts them to their declared types.
 
-        from ldlib.run.page import render
+    With `out` set, `finish` leaves the figures, the tables, results.json, report.ipynb and report.html in that
+    folder. Until then they are drafted in `folder`, where a notebook may write further files.
 
-        given = as_json(job.parameters, partial(public_path, folder=job.folder))
-        conceal = _concealer(job, draft)
-        _edit_for_readers(notebook, job, given, conceal)
-        write_notebook(notebook, draft / "report.ipynb")
-        is_derivation = job.notebook.parent.name == "derivations" or job.notebook.stem[0].isdigit()
-        html = render(notebook, show_code=is_derivation, siblings=siblings)
-        (draft / "report.html").write_text(html, encoding="utf-8")
+    >>> report = ldlib.Report()
+    >>> report.save(people=ldlib.read_panel("eur378_chr22").table.head())
+    >>> [path.name for path in report.folder.iterdir()]
+    ['people.tsv']
+    """
 
-        defaults = {name: it.default for name, it in declared.items() if it.default is not ...}
-        written = read_record(draft)
-        record = new_record(
-            as_json(defaults | given, partial(public_path, folder=job.folder)),
-            written.get("inputs", []),
-            as_json(written.get("results", {}), conceal),
-        )
-        original = shipped_notebooks().get(job.notebook.stem)
-        edited = original is None or checksum(original) != checksum(job.notebook)
-        about = {"format_version": record["format_version"], "notebook": job.notebook.stem, "edited": edited}
-        write_record(about | record | {"files": sorted({*files_in(draft), RESULTS})}, draft)
-        stop_if_asked()
-        publish(draft, out, job.notebook.stem)
-    return notebook
+    def __init__(self, out: str | Path | None = "") -> None:
+        self._out = Path(str(out)).expanduser().absolute() if out else None
+        self._by_command = str(out) == os.environ.get(DRAFT)
+        self._scratch = tempfile.TemporaryDirectory(prefix="ldlib-")
+        self.folder = Path(str(out) if self._by_command else self._scratch.name)
+        self._figures: dict[Any, tuple[int, list[str]]] = {}  # for each cell, its latest run and the names that it drew
+        self._transcript, self._job = None, Job(Path("notebook"), {}, Path.cwd())
+        FILES_READ.clear()
+        if hasattr(shell := get_ipython(), "kernel"):
+            self._transcript = Transcript(shell)
+            file = self._transcript.file()
+            self._job = Job(file, self._transcript.parameters(file.stem), Path.cwd())
+            if self._out and not self._by_command:
+                check_folder(self._out, file.stem)
+                self._transcript.follow()
+        elif self._out:
+            raise InputError("A report is made from a notebook. Run this in JupyterLab, papermill or `ldlib run`.")
+
+    def show(self, *parts: Any, name: str = "", caption: str = "") -> None:
+        """Display texts, figures, tables and results in order. A plain string is Markdown.
+
+        Figures are numbered, and saved as PDF and PNG. `name` and `caption` replace a figure's or a table's own.
+        """
+        for part in parts:
+            if isinstance(part, Figure):
+                self._figure(part, name or getattr(part, "name", "") or "figure", caption or str(part.get_label()))
+            elif isinstance(part, Text | Table):
+                show(part)
+            elif isinstance(part, str):
+                show(Text(dedent(part).strip()))
+            elif isinstance(part, list | tuple):
+                self.show(*part or [getattr(part, "if_empty", None)])
+            elif isinstance(part, pd.DataFrame | pd.Series | Displayed):
+                rows = part.table if isinstance(part, Displayed) else pd.DataFrame(part)
+                cut = f" (the first {MOST_ROWS} of {len(rows):,} rows)" if len(rows) > MOST_ROWS else ""
+                show(Table(rows.head(MOST_ROWS), caption + cut))
+            else:
+                expect("part", part, type(None), "Show a result, a figure, a table or a text.")
+
+    def save(self, **tables: pd.DataFrame | None) -> None:
+        """Save each table as NAME.tsv. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        for name, table in tables.items():
+            expect(name, table, pd.DataFrame | None, "Save a pandas table, such as a result's `.table`.")
+            if table is not None:
+                write_tsv(table, self.folder / f"{_file_name(name)}.tsv")
+
+    def finish(self, **results: Any) -> None:
+        """Record these results, display the provenance, and put the whole report in `out`."""
+        inputs = [_describe(path, as_read) for path, as_read in sorted(FILES_READ.items())]
+        display_as("text/markdown", "## Provenance")
+        display_as("text/html", _provenance(public_values(self._job.parameters, Path.cwd()), inputs))
+        write_record(as_json({"inputs": inputs, "paths": list(FILES_READ), "results": results}), self.folder)
+        if self._transcript and self._out and not self._by_command:
+            notebook = self._transcript.notebook(self._job.notebook)
+            complete(notebook, self._job, self._transcript.declared, self.folder, self._out)
+            print(f"The report is {self._out / 'report.html'}")
+
+    def _figure(self, figure: Figure, name: str, caption: str) -> None:
+        cell, run = (self._transcript.cell, len(self._transcript.history)) if self._transcript else (None, 0)
+        earlier_run, own = self._figures.setdefault(cell, (run, []))
+        if earlier_run != run:  # The cell is being run again, so it keeps its numbers and replaces its files.
+            for path in self.folder.iterdir():
+                if path.stem in own and path.suffix in (".pdf", ".png"):
+                    path.unlink()
+            self._figures[cell] = run, (own := [])
+        taken = [each for _, names in self._figures.values() for each in names]
+        choices = [_file_name(name), *(f"{_file_name(name)}_{k + 2}" for k in range(len(taken)))]
+        own.append(name := next(choice for choice in choices if choice not in taken))
+        number = [each for _, names in self._figures.values() for each in names].index(name) + 1
+        png = display_figure(figure, f"Figure {number}", caption)
+        if self._out:
+            figure.savefig(self.folder / f"{name}.pdf", metadata={"CreationDate": None})
+            (self.folder / f"{name}.png").write_bytes(png)
 
 
-def absolute_paths(value: Any) -> list[Path]:
-    """Those among the parameters' values, however deep."""
-    if isinstance(value, dict | list):
-        return [
-            path for item in (value.values() if isinstance(value, dict) else value) for path in absolute_paths(item)
-        ]
-    path = Path(os.path.expanduser(str(value)))  # noqa: PTH111  (Path.expanduser raises on text such as "~5")
-    return [path] if path.is_absolute() else []
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w-]", "_", name)
 
 
-def _concealer(job: Job, draft: Path) -> Callable[[str], str]:
-    """A function that cuts this machine's folders from the paths in a text, whether or not it is escaped for HTML."""
-    outside = [
-        path.parent for path in absolute_paths(job.parameters) if public_path(str(path), job.folder) == path.name
-    ]
-    folders = {job.folder, draft, shipped_folder("data"), download_folder(), Path.home(), *outside}
-    prefixes = sorted((f"{folder}{os.sep}" for folder in folders if folder.name), key=len, reverse=True)
-    escaped = ("".join(c if c.isalnum() else rf"(?:\\?{re.escape(c)}|&#{ord(c)};)" for c in text) for text in prefixes)
-    return partial(re.compile(rf"(?<![\w./])(?:{'|'.join(escaped)})").sub, "")
+def _describe(path: Path, as_read: tuple[int, ...]) -> dict[str, Any]:
+    digest = checksum(path) if path.is_file() else ""
+    if not digest or stamp(path) != as_read:
+        raise InputError(f"{path} changed after it was read, so it cannot be recorded. Run the notebook again.")
+    home = next((home for home in (shipped_folder("data"), download_folder()) if path.is_relative_to(home)), None)
+    name = path.relative_to(home).as_posix() if home else public_path(str(path), Path.cwd())
+    return {"file": name, "data_set": home is not None, "bytes": path.stat().st_size, "sha256": digest}
 
 
-def _edit_for_readers(notebook: Any, job: Job, given: dict[str, Any], conceal: Callable[[str], str]) -> None:
-    """Show the parameters without `out`, so that running the saved notebook writes nothing, and add the heading."""
-    for cell in notebook.cells:
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            cell.source = "\n".join(["# Parameters of this run", *(f"{k} = {v!r}" for k, v in given.items())])
-            cell.metadata["tags"] += [] if given else ["remove-input"]
-        for output in cell.get("outputs", ()):
-            holder = output.get("data", output)
-            holder.update({key: conceal(holder[key]) for key in holder if key.startswith("text")})
-    if job.title or job.description:
-        _add_heading(notebook, job)
+def _provenance(parameters: Mapping[str, Any], inputs: list[dict[str, Any]]) -> str:
+    def table(header: tuple[str, str], rows: Iterable[tuple[str, str]]) -> str:
+        return Table(pd.DataFrame(rows, columns=header))._repr_html_()
 
-
-def _add_heading(notebook: Any, job: Job) -> None:
-    from nbformat.v4 import new_markdown_cell
-
-    from ldlib.show.text import escape
-
-    opening = next((cell for cell in notebook.cells if cell.cell_type == "markdown"), None)
-    own_title = re.match(r"\s*# (.*)\n*", opening.source) if opening else None
-    if opening and own_title:
-        opening.source = opening.source[own_title.end() :]
-    title = escape(job.title) or (own_title[1] if own_title else escape(job.name))
-    paragraphs = (f'<p class="study">{escape(text)}</p>' for text in job.description.splitlines() if text.strip())
-    heading = new_markdown_cell("\n\n".join([f"# {title}", *paragraphs]), id="study")  # type: ignore[no-untyped-call]
-    notebook.cells.insert(0, heading)
+    values = {name: json.dumps(value, ensure_ascii=False) for name, value in parameters.items()}
+    unset = [name for name, text in values.items() if text in ("null", '""', "[]")]
+    parts = [table(("Parameter", "Value"), (row for row in values.items() if row[0] not in unset))]
+    if unset:
+        parts.append(f"<p>Not set: {escape(', '.join(unset))}.</p>")
+    if inputs:
+        listing = table(("Input", "SHA-256"), ((file["file"], file["sha256"]) for file in inputs))
+        parts.append(f"<details><summary>Checksums of the input files</summary>{listing}</details>")
+    made_with = ", ".join(f"{name} {number}" for name, number in versions().items())
+    parts.append(f"<p>Made with {made_with}. <code>ldlib verify</code> reruns a saved report and compares.</p>")
+    return f'<div class="provenance mathjax_ignore">{"".join(parts)}</div>'

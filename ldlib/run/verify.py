@@ -1,96 +1,81 @@
 """Rerunning a report from its record, and comparing."""
 
-import csv
-import hashlib
 import json
-import math
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from ldlib import __version__
 from ldlib.errors import InputError
-from ldlib.run.execute import RunError
-from ldlib.run.jobs import Job, find_notebook, from_here, parameters_of, shipped_notebooks
-from ldlib.run.parameters import convert_all
-from ldlib.run.record import FORMAT_VERSION, as_json, checksum, read_record
-from ldlib.run.report import absolute_paths, make_report
-
-# Single-precision products differ between processors in about the fifth digit.
-RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-4, 1e-9
-
-
-def remember(job: Job, out: Path) -> None:
-    """Keep the real paths in the user's own state folder. The report, which may be sent on, has none."""
-    with suppress(OSError):
-        note = _note(out)
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(json.dumps([str(job.notebook), job.parameters, str(job.folder)]), encoding="utf-8")
+from ldlib.run.assemble import note_of
+from ldlib.run.compare import contents, differences, page_differences
+from ldlib.run.execute import RunError, make_report
+from ldlib.run.folder import CORE_FILES
+from ldlib.run.jobs import Job, each_path, find_notebook, from_here, is_there, shipped_notebooks
+from ldlib.run.parameters import convert_all, parameters_of
+from ldlib.run.record import RESULTS, as_json, checksum, migrated, read_record
 
 
 def verify(out: Path, typed: Mapping[str, str], notebook: str | None) -> str:
     """Say what agreed, or raise an error that says what did not."""
-    record = read_record(out)
-    if "notebook" not in record or record["format_version"] != FORMAT_VERSION:
-        raise InputError(f"{out} holds no results.json from this version of `ldlib run`. Give a report's folder.")
-    job = _job(out, record, typed, notebook)
-    for file in record["inputs"]:
-        found = [] if file["data_set"] else _copies(job, file)
-        if found and file["sha256"] not in map(checksum, found):
-            raise RunError(f"{found[0]} is not the file that the report was made from: its checksum differs.")
+    record = migrated(read_record(out), out)
+    attachments = [name for name in record["files"] if name not in CORE_FILES]
+    bare = not any((out / name).exists() for name in attachments)  # as when only the page and its record were sent
+    if lost := [name for name in (CORE_FILES if bare else record["files"]) if not (out / name).is_file()]:
+        raise RunError(f"The report is not whole: {out} lacks {', '.join(lost[:5])}. Ask for the whole folder.")
     with tempfile.TemporaryDirectory(prefix="ldlib-") as scratch:
         rerun = Path(scratch, "rerun")
         try:
-            make_report(job, rerun)
+            make_report(_job(out, record, typed, notebook), rerun)
         except RunError as error:
-            hint = "If the inputs are elsewhere, run this from their folder or give them with -p NAME VALUE."
+            hint = "If the inputs are elsewhere, put them beside the report or give them with -p NAME VALUE."
             raise RunError(f"The report could not be rerun. {error} {hint}") from None
         again = read_record(rerun)
-        before, after = ({file["sha256"]: file["file"] for file in it["inputs"]} for it in (record, again))
-        if changed := sorted({(before | after)[key] for key in before.keys() ^ after.keys()}):
+        note_of(again, rerun).unlink(missing_ok=True)
+        read_again = {file["sha256"] for file in again["inputs"]}
+        if changed := [file["file"] for file in record["inputs"] if file["sha256"] not in read_again]:
             raise RunError(f"The inputs are not the report's: the checksums of {', '.join(changed[:5])} differ.")
-        tables = [name for name in again["files"] if name.endswith(".tsv") and (out / name).is_file()]
-        saved, fresh = _numbers(out, tables, again), _numbers(rerun, tables, again)
-    moved = [
-        f"{k} {v} to {again['versions'].get(k)}" for k, v in record["versions"].items() if again["versions"].get(k) != v
-    ]
-    versions = f" Versions have changed: {', '.join(moved)}." if moved else ""
-    if differences := list(islice(_differences(saved, fresh, ""), 10)):
-        raise RunError("\n  ".join([f"The numbers differ.{versions} The first differences:", *differences]))
-    inputs = f" Every input's checksum matches ({len(record['inputs'])} in all)." if record["inputs"] else ""
-    return f"The numbers agree: a rerun matches {', '.join(saved)}.{inputs}{versions}"
+        is_current = record["versions"]["ldlib"] == __version__
+        listed = again["files"] if is_current else attachments
+        names = [name for name in listed if not bare and not name.endswith((".pdf", ".png", *CORE_FILES))]
+        saved = {RESULTS: record["results"]} | {name: contents(out / name) for name in names}
+        fresh = {RESULTS: again["results"]} | {name: contents(rerun / name) for name in names}
+        found: Iterator[str] = chain(*(differences(saved[k], fresh[k], k, only_saved=not is_current) for k in saved))
+        compared = list(saved)
+        if is_current and _input_names(record) == _input_names(again):  # Otherwise the page is worded differently.
+            exact = bool(again["results"]) and saved == fresh
+            found = chain(found, page_differences(out / "report.html", rerun / "report.html", exact=exact))
+            compared.append("the text of report.html")
+        first = list(islice(found, 10))
+
+    now = again["versions"]
+    moved = [f"{name} {old} to {now[name]}" for name, old in record["versions"].items() if now.get(name, old) != old]
+    versions = [f"Versions have changed: {', '.join(moved)}."] if moved else []
+    if first:
+        raise RunError("\n  ".join([" ".join(["The numbers differ.", *versions, "The first differences:"]), *first]))
+    said = [f"The numbers agree: a rerun matches {', '.join(compared)}."]
+    if record["inputs"]:
+        said.append(f"Every input's checksum matches ({len(record['inputs'])} in all).")
+    if bare and attachments:
+        said.append("The folder holds none of the report's tables and figures, so those were not compared.")
+    return " ".join([*said, *record.get("migration", ()), *versions])
 
 
-def _note(out: Path) -> Path:
-    record = read_record(out)
-    keys = (json.dumps([record["notebook"], record["inputs"], record["parameters"]]), str(out.resolve()))
-    run, place = (hashlib.sha256(key.encode()).hexdigest()[:20] for key in keys)
-    return platformdirs.user_state_path("ldlib") / "runs" / run / f"{place}.json"
+def _input_names(record: Mapping[str, Any]) -> set[str]:
+    return {Path(file["file"]).name for file in record["inputs"]}
 
 
 def _job(out: Path, record: dict[str, Any], typed: Mapping[str, str], notebook: str | None) -> Job:
-    """The first way of rerunning that finds every input: as it was run here, from nearby, or as before it moved."""
-
-    def recall(note: Path) -> Job:
-        source, parameters, folder = json.loads(note.read_bytes())
-        return Job(out.name, Path(source), parameters, Path(folder))
-
-    note = _note(out)
-    remembered = [recall(path) for path in sorted(note.parent.glob("*.json"), key=lambda path: path != note)]
-    nearby = [
-        Job(out.name, Path(), record["parameters"], it) for it in (Path.cwd(), out.resolve(), out.resolve().parent)
-    ]
-    jobs = [job for job in (remembered[:1] if note.exists() else []) + nearby + remembered if job.folder.is_dir()]
-    job = next((job for job in jobs if all(f["data_set"] or _copies(job, f) for f in record["inputs"])), jobs[0])
+    """As it was run on this machine if its inputs are still there, and otherwise with the inputs found nearby."""
+    own = note_of(read_record(out), out)
+    notes = [json.loads(note.read_bytes()) for note in sorted(own.parent.glob("*.json"), key=own.__ne__)]
     # The code in a report that someone sent is never run unless the user names it.
-    own = [earlier.notebook for earlier in remembered if earlier.notebook.is_file()]
-    shipped = None if record["edited"] else shipped_notebooks().get(record["notebook"])
-    source = find_notebook(notebook, Path.cwd()) if notebook else shipped or next(iter(own), None)
+    earlier = next((Path(note[0]) for note in notes if Path(note[0]).is_file()), None)
+    source = earlier if record["edited"] else shipped_notebooks().get(record["notebook"])
+    source = find_notebook(notebook, Path.cwd()) if notebook else source
     if source is None:
         raise InputError(
             f"{out} was made by an edited notebook. If you trust its code, add --notebook {out / 'report.ipynb'}."
@@ -98,41 +83,26 @@ def _job(out: Path, record: dict[str, Any], typed: Mapping[str, str], notebook: 
     declared = parameters_of(source)
     if unknown := record["parameters"].keys() - declared.keys():
         raise InputError(f"{source.stem} has no parameter '{min(unknown)}'. Use ldlib {record['versions']['ldlib']}.")
-    recorded = {name: value for name, value in record["parameters"].items() if value != as_json(declared[name].default)}
-    recorded |= job.parameters if job in remembered else {}
-    recorded.pop("scheduler", None)  # The author's cluster is not the reviewer's.
+    values = {name: value for name, value in record["parameters"].items() if value != as_json(declared[name].default)}
+    usable = [note for note in notes if all(Path(path).exists() for path in [note[2], *chain(*note[3:])])]
+    if usable and own.exists():
+        values, folder = values | usable[0][1], Path(usable[0][2])
+    else:
+        homes = [Path(path).parent for note in usable for path in chain(*note[3:])]
+        folders = [Path.cwd(), out.resolve(), out.resolve().parent, *(Path(note[2]) for note in usable), *homes]
+        find = partial(_found, folders=list(dict.fromkeys(folders)), inputs=record["inputs"])
+        values, folder = {name: each_path(value, find) for name, value in values.items()}, Path.cwd()
+    values.pop("scheduler", None)  # The author's cluster is not the reviewer's.
     given = {name: from_here(value) for name, value in convert_all(typed, declared, source.stem).items()}
-    return replace(job, notebook=source, parameters=recorded | given)
+    return Job(source, values | given, folder)
 
 
-def _copies(job: Job, file: Mapping[str, Any]) -> list[Path]:
-    """Where a recorded input may be. It was recorded without its folder if that was outside the job's."""
-    folders = [job.folder, *(folder for path in absolute_paths(job.parameters) for folder in (path, path.parent))]
-    return [path for folder in folders if (path := folder / file["file"]).is_file()]
-
-
-def _numbers(folder: Path, tables: list[str], rerun: Mapping[str, Any]) -> dict[str, Any]:
-    """The results and tables or, for a notebook that records none, all that it printed."""
-    if not rerun["results"]:
-        cells = json.loads((folder / "report.ipynb").read_bytes())["cells"]
-        kept = (cell for cell in cells if "nbval-ignore-output" not in cell["metadata"].get("tags", ()))
-        outputs = (output.get("data", output) for cell in kept for output in cell.get("outputs", ()))
-        return {"report.ipynb": [[output[key] for key in output if key.startswith("text")] for output in outputs]}
-    numbers = {"results.json": read_record(folder).get("results")}
-    for name in tables:
-        with (folder / name).open(encoding="utf-8", newline="") as file:
-            numbers[name] = list(csv.DictReader(file, delimiter="\t"))
-    return numbers
-
-
-def _differences(saved: Any, fresh: Any, where: str) -> Iterator[str]:
-    if isinstance(saved, list) and isinstance(fresh, list):
-        saved, fresh = dict(enumerate(saved, 1)), dict(enumerate(fresh, 1))
-    if isinstance(saved, dict) and isinstance(fresh, dict):
-        for key in saved | fresh:
-            yield from _differences(saved.get(key, "absent"), fresh.get(key, "absent"), f"{where} > {key}")
-    elif saved != fresh:
-        with suppress(TypeError, ValueError):
-            if math.isclose(float(saved), float(fresh), rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE):
-                return
-        yield f"{where[3:]}: {saved!s:.80} in the report, {fresh!s:.80} in the rerun"
+def _found(text: str, folders: list[Path], inputs: list[dict[str, Any]]) -> str:
+    """A recorded path in one of the folders: as it was written, by its last name, or in a folder within."""
+    name = Path(text).name
+    places = [place for folder in folders for place in (folder / text, folder / name)]
+    if any(Path(file["file"]).name.startswith(name.partition("@")[0]) for file in inputs):
+        places += [inner / name for folder in folders for inner in sorted(folder.glob("*/"))]
+    there = [place for place in places if is_there(place)]
+    recorded = {file["sha256"] for file in inputs}
+    return str(next((place for place in there if place.is_file() and checksum(place) in recorded), [*there, text][0]))

@@ -1,18 +1,21 @@
 """The one colour-blind-safe style of every figure."""
 
 import io
-from collections.abc import Iterable
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from html import escape
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import matplotlib
 import numpy as np
-from IPython.display import Image, display
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
+from ldlib.show.text import display_as
 
 # Okabe and Ito's colours.
 TRUTH, ESTIMATE, CONTRAST, MUTED = "#000000", "#0072B2", "#D55E00", "#9AA0A6"
@@ -84,11 +87,30 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def display_figure(figure: Figure) -> bytes:
-    """Show a figure, and return it as PNG."""
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
+def display_figure(figure: Figure, number: str = "", caption: str = "") -> bytes:
+    """Show a figure, above its caption if it has a number, and return it as PNG."""
+    png, alt = as_png(figure), caption or str(figure.get_label()) or number
     figure.set_layout_engine("none")  # Saving it again need not lay it out again.
-    width = round(100 * figure.get_figwidth())
-    display(Image(png.getvalue(), alt=figure.get_label(), width=width))  # type: ignore[no-untyped-call]
-    return png.getvalue()
+    width, data = round(100 * figure.get_figwidth()), {"image/png": b64encode(png).decode(), "text/plain": "Figure"}
+    if marks := "".join(_marks(figure)):
+        data["text/html"] = (
+            f'<div class="pointable mathjax_ignore" style="position:relative;display:inline-block;line-height:0">'
+            f'<img alt="{escape(alt)}" width="{width}" src="data:image/png;base64,{data["image/png"]}">'
+            f'<svg viewBox="0 0 {width} {100 * figure.get_figheight():.0f}" fill="transparent" aria-hidden="true" '
+            f'style="position:absolute;inset:0;width:100%;height:100%">{marks}</svg></div>'
+        )
+    legend = {"caption": f"<b>{number}.</b> {escape(caption)}"} if number else {}
+    display(data, metadata={"image/png": {"alt": alt, "width": width}} | legend, raw=True)
+    if number:
+        display_as("text/html", f'<p class="mathjax_ignore">{legend["caption"]}</p>', is_caption=True)
+    return png
+
+
+def _marks(figure: Figure) -> Iterator[str]:
+    """Unseen circles over the named points, in hundredths of an inch."""
+    for ax in figure.axes:
+        for point, label in _NAMED_POINTS.get(ax, ()):
+            x, y = 100 * ax.transData.transform(point) / figure.dpi
+            if ax.bbox.padded(1).contains(*ax.transData.transform(point)):
+                y = 100 * figure.get_figheight() - y
+                yield f'<circle cx="{x:.0f}" cy="{y:.0f}" r="4"><title>{escape(label)}</title></circle>'

@@ -74,6 +74,8 @@ class Table:
 class Passage(list[Any]):
     """Texts and tables that are read in order."""
 
+    if_empty: Text | None = None  # what a report says in their place
+
     def _ipython_display_(self) -> None:
         show(*self)
 
@@ -91,6 +93,11 @@ class View:
     plots: Mapping[str, Callable[[Any, Any], Figure]]  # each also takes axes or None; the first is the main figure
     topics: Mapping[str, Callable[[Any], Iterable[str | Table]]] = field(default_factory=dict)
 
+    def cautions_of(self, result: Any) -> Passage:
+        cautions = Passage(self.cautions(result))
+        cautions.if_empty = Text("None of the checks on these data raised a caution.")
+        return cautions
+
     def text_of(self, write: Callable[[Any], str], result: Any) -> Text:
         return Text(write(result))
 
@@ -105,8 +112,14 @@ class View:
 
 def show(*parts: Text | Table) -> None:
     for part in parts:
-        bundle = {"text/markdown": part.markdown} if isinstance(part, Text) else {"text/html": part._repr_html_()}
-        display(bundle, raw=True)  # type: ignore[no-untyped-call]
+        if isinstance(part, Text):
+            display_as("text/markdown", part.markdown)
+        else:
+            display_as("text/html", part._repr_html_())
+
+
+def display_as(kind: str, content: str, **metadata: Any) -> None:
+    display({kind: content}, metadata=metadata, raw=True)
 
 
 @dataclass(frozen=True)

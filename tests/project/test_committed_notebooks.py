@@ -1,17 +1,21 @@
 """nbval compares only what was saved, so what is saved has to be complete, and the same on every machine."""
 
+import ast
 import html
 import json
 import re
 import subprocess
 import sys
 
+import nbformat
 import papermill
 import pytest
 from toys import write_toy
 
-from ldlib.run.execute import execute, write_notebook
-from ldlib.run.jobs import parameters_of, plan, shipped_notebooks
+from ldlib.run.assemble import fingerprint, write_notebook
+from ldlib.run.execute import execute
+from ldlib.run.jobs import plan, shipped_notebooks
+from ldlib.run.parameters import parameters_of
 from ldlib.run.record import read_record
 from reports import ROOT
 
@@ -56,6 +60,22 @@ def test_every_parameter_is_explained_and_out_comes_last(path):
 
 
 @each(SHIPPED)
+def test_a_shipped_notebook_is_not_taken_for_an_edited_one(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert notebook.metadata.ldlib == {"name": path.stem, "fingerprint": fingerprint(notebook)}, "Run make notebooks."
+
+
+@each([path for path in SHIPPED if path.parent.name == "analyses"])
+def test_an_analysis_is_prose_and_short_calls(path):
+    code = ["".join(cell["source"]) for cell in cells(path, "code")]
+    nodes = list(ast.walk(ast.parse("\n".join(code))))
+    assert [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)] == ["import ldlib"]
+    assert not [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef)]
+    assert max(len(source.splitlines()) for source in code[1:]) <= 15
+    assert sum(len("".join(cell["source"]).split()) for cell in cells(path, "markdown")) >= 350
+
+
+@each(SHIPPED)
 def test_links_between_notebooks_lead_somewhere(path):
     text = "".join("".join(cell["source"]) for cell in cells(path, "markdown"))
     links = re.findall(r"\]\((?!http)([^)#\s]+\.(?:ipynb|md))", text)
@@ -77,7 +97,7 @@ def test_each_committed_study_was_made_from_its_study_file_as_it_now_stands():
 
 def test_nbval_fails_when_a_number_changes(tmp_path):
     same = write_toy(tmp_path / "same.ipynb", "print(f'rg = {0.7 + 0.039:.3f}')")
-    write_notebook(execute(same, {}, tmp_path), same)
+    write_notebook(execute(same, {}, tmp_path, {}), same)
     (tmp_path / "changed.ipynb").write_text(same.read_text().replace("rg = 0.739", "rg = 0.738"))
     pytest_here = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", "-p", "no:cacheprovider"]
     run = subprocess.run([*pytest_here, "--rootdir", ".", "."], cwd=tmp_path, capture_output=True, text=True)

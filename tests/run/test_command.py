@@ -15,9 +15,8 @@ from toys import contents, write_toy
 
 from ldlib import InputError
 from ldlib.run import command
-from ldlib.run.execute import RunError
+from ldlib.run.execute import RunError, make_report
 from ldlib.run.jobs import plan, shipped_notebooks
-from ldlib.run.report import make_report
 from ldlib.run.verify import verify
 from reports import COMMAND, Report, ldlib_command, refusal, run_notebook
 
@@ -26,17 +25,17 @@ import sys
 from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
-from ldlib.run.output import Output
-from ldlib.show.text import escape, say
+import ldlib
+from ldlib.read.inputs import noted
+from ldlib.show.text import escape
 
-paths = [Path(name).absolute() for name in files]
+report = ldlib.Report(out)
+paths = [noted(Path(name)).absolute() for name in files]
 total = shift + sum(float(path.read_text()) for path in tqdm(paths, desc="Adding"))
-say(f"Read {escape(str(paths[0]))}.")
+report.show(f"Read {escape(str(paths[0]))}. The total is {total}.")
 print(paths[0], repr(label))
-output = Output(out)
-output.table(pd.DataFrame({"total": [total]}), "sums")
-results = {"total": total, "none": float("nan"), "first": paths[0]}
-output.finish(parameters={"files": files, "shift": shift}, files=paths, results=results)
+report.save(sums=pd.DataFrame({"total": [total]}), again=pd.DataFrame({"total": [total]}))
+report.finish(total=total, none=float("nan"), first=paths[0])
 """
 TITLE = "<script>alert(1)</script> $5 to $10 *a* café"
 
@@ -64,8 +63,8 @@ def made(tmp_path_factory):
 def test_a_run_writes_the_report_and_says_where(made):
     _, _, report, process = made
     assert re.fullmatch(r"output/study-\w{6}/report\.html\n", process.stdout)
-    assert sorted(contents(report.folder)) == ["report.html", "report.ipynb", "results.json", "sums.tsv"]
-    assert report.record["format_version"] == 1
+    assert sorted(contents(report.folder)) == ["again.tsv", "report.html", "report.ipynb", "results.json", "sums.tsv"]
+    assert report.record["format_version"] == 2
     assert report.record["parameters"] == {"files": ["far.txt", "near.txt"], "shift": -0.5, "label": "007"}
     assert report.results == {"total": 2.5, "none": None, "first": "far.txt"}
     one = "6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b"  # The SHA-256 of "1".
@@ -96,14 +95,17 @@ def test_a_studys_title_replaces_the_notebooks_and_stays_text(made):
 def test_verify_finds_the_inputs_and_agrees(made):
     process = ldlib_command("verify", made[2].folder)
     assert process.returncode == 0, process.stderr
-    assert "The numbers agree: a rerun matches results.json, sums.tsv" in process.stdout
+    assert (
+        "The numbers agree: a rerun matches results.json, again.tsv, sums.tsv, the text of report.html"
+        in process.stdout
+    )
 
 
 def test_verify_names_an_input_that_changed(made):
     root, _, report, _ = made
     (root / "far.txt").write_text("2.0")
     try:
-        with pytest.raises(RunError, match=r"far\.txt is not the file .* checksum differs"):
+        with pytest.raises(RunError, match=r"the checksums of far\.txt differ"):
             verify(report.folder, {}, None)
     finally:
         (root / "far.txt").write_text("2")
@@ -123,8 +125,46 @@ def test_a_reviewer_elsewhere_finds_numbers_that_were_changed(made, tmp_path, mo
         verify(received, {}, str(received / "report.ipynb"))
     assert str(error.value).splitlines()[1:] == [
         "  results.json > total: 2.501 in the report, 2.5 in the rerun",
-        "  sums.tsv > 1 > total: 2.501 in the report, 2.5 in the rerun",
+        "  sums.tsv > total: 2.501 in the report, 2.5 in the rerun",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("sums.tsv", None, r"not whole: .* lacks sums\.tsv"),
+        ("sums.tsv", "junk", r"sums\.tsv > total: junk in the report"),
+        ("report.html", "2.6", r'report\.html: ".*total is 2\.6.*" in the report, ".*total is 2\.5'),
+    ],
+)
+def test_verify_notices_a_lost_table_and_a_changed_page(made, tmp_path, name, change, message):
+    received = shutil.copytree(made[2].folder, tmp_path / "received")
+    if change:
+        (received / name).write_text((received / name).read_text().replace("2.5", change))
+    else:
+        (received / name).unlink()
+    with pytest.raises(RunError, match=message):
+        verify(received, {}, None)
+
+
+def test_verify_finds_inputs_in_a_folder_beside_the_report(made, tmp_path, monkeypatch):
+    root, home, report, _ = made
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another machine"))
+    received = shutil.copytree(report.folder, tmp_path / "sent" / "report")
+    (received.parent / "own").mkdir()
+    (received.parent / "far.txt").write_text("another file of that name")
+    for path in (root / "far.txt", home / "near.txt"):
+        shutil.copy(path, received.parent / "own")
+    assert "The numbers agree" in verify(received, {}, str(home / "sums.ipynb"))
+
+
+def test_two_studies_of_one_name_have_their_own_folders(tmp_path):
+    for name in "AB":
+        write_toy(tmp_path / name / "toy.ipynb", f"print('{name}')")
+        (tmp_path / name / "study.yaml").write_text("notebook: toy.ipynb")
+    first, second = (ldlib_command("run", f"{name}/study.yaml", cwd=tmp_path).stdout.strip() for name in "AB")
+    assert first == "output/study/report.html"
+    assert [Report((tmp_path / page).parent).text for page in (first, second)] == ["A\n", "B\n"]
 
 
 def test_verify_compares_the_printed_output_of_a_notebook_with_no_results(tmp_path):
@@ -158,7 +198,7 @@ def earlier(tmp_path_factory):
         ("raise ldlib.InputError('a.gz has no N. Give n.')", "a.gz has no N. Give n."),
         ("1 / 0", "toy stopped in code cell 4 with ZeroDivisionError: division by zero"),
         ("os.kill(os.getpid(), 9)", "The Python that ran toy was killed, perhaps for lack of memory."),
-        ("sys.exit(0)", "toy exited before its last cell."),
+        ("sys.exit(0)", "toy stopped in code cell 4 with SystemExit: 0"),
     ],
 )
 def test_a_failed_run_gives_one_message_and_leaves_the_earlier_report(earlier, action, message):
@@ -218,7 +258,7 @@ def test_a_slider_runs_and_leaves_no_dead_widget(tmp_path):
 def test_other_parameters_get_another_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(command, "make_report", lambda job, out: folders.append(out))
-    monkeypatch.setattr(command.verification, "remember", lambda job, out: None)
+    monkeypatch.setattr(command, "take_over_process", lambda: None)
     folders = []
     for values in (None, ["r=0.5", "causal_z=1"], ["causal_z=1", "r=.5"], ["r=0.6", "causal_z=1"]):
         command.run("00_start_here", values)
@@ -233,17 +273,19 @@ def test_the_start_page_stays_true_at_other_values(tmp_path):
 
 def test_with_no_notebook_all_are_run_and_linked(tmp_path, monkeypatch):
     link = "# First\n\nSee [the other](../analyses/second.ipynb#Part)."
-    write_toy(tmp_path / "notebooks" / "derivations" / "first.ipynb", "shown = 1", text=link)
+    write_toy(tmp_path / "notebooks" / "derivations" / "01_first.ipynb", "shown = 1", text=link)
     write_toy(tmp_path / "notebooks" / "analyses" / "second.ipynb", "concealed = 1")
     monkeypatch.setattr("ldlib.run.jobs.shipped_folder", lambda _: tmp_path / "notebooks")
+    monkeypatch.setattr(command, "take_over_process", lambda: None)
     out = tmp_path / "out"
     command.run(out=out)
-    first, second, index = Report(out / "first").html, Report(out / "second").html, (out / "index.html").read_text()
-    assert '<a href="first/report.html">First</a>' in index
+    first, second, index = Report(out / "01_first").html, Report(out / "second").html, (out / "index.html").read_text()
+    assert '<a href="01_first/report.html">First</a>' in index
     assert '<a href="second/report.html">A toy</a>' in index
     assert 'href="../second/report.html#Part"' in first
-    assert ">shown<" in first
-    assert "concealed" not in second
+    assert re.search('<details class="code shown" open>.*>shown<', first)
+    assert " open>" not in second
+    assert ">concealed<" in second
 
     (out / "index.html").write_text("my own page")
     with pytest.raises(InputError, match="not written by ldlib"):

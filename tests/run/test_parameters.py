@@ -1,13 +1,18 @@
 """Values typed at the command or in a study file reach the notebook as the types that it declares."""
 
+import resource
+import subprocess
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from toys import write_toy
 
 from ldlib import InputError
-from ldlib.run.jobs import from_here, parameters_of, plan
-from ldlib.run.parameters import Parameter, convert_all
+from ldlib.run.jobs import from_here, plan
+from ldlib.run.parameters import Parameter, convert_all, parameters_of
+from reports import COMMAND
 
 DECLARED = """\
 traits: list[str | dict] = [
@@ -65,6 +70,15 @@ def test_declarations_are_read_whatever_their_defaults_hold(toy):
         ("int | None", "0", 0),
         ("list[str]", "a.gz, b.gz,", ["a.gz", "b.gz"]),
         ("list[str]", "007", ["007"]),
+        ("list[str]", "19:45,000,000-46,000,000, 6:1-2,7:1-2,000", ["19:45,000,000-46,000,000", "6:1-2", "7:1-2,000"]),
+        ("list[str]", "1:100-200,2:300-400", ["1:100-200", "2:300-400"]),
+        ("list[str]", 21, ["21"]),
+        ("list[str]", (21, "X"), ["21", "X"]),
+        ("str", Path("a"), "a"),
+        ("str", None, ""),
+        ("int", 5e4, 50_000),
+        ("bool", 0, False),
+        ("list[str | dict]", [{"path": "b", "n": 5e4}], [{"path": "b", "n": 50000.0}]),
         ("list[float]", "[0.1, 5e-8]", [0.1, 5e-8]),
         ("list[str | dict]", "[a, {path: b, n: 5e4, aligned: yes}]", ["a", {"path": "b", "n": 50000, "aligned": True}]),
         ("list[str | dict]", "{path: 01, name: NO}", [{"path": "01", "name": "NO"}]),
@@ -84,11 +98,35 @@ def test_values_survive_being_typed(whole, number, text):
 @pytest.mark.parametrize(
     ("kind", "value"),
     [("int", "1.5"), ("int", "50,000"), ("int", ""), ("float", "0,5"), ("float", "nan"), ("float", "1e999"),
-     ("bool", "maybe"), ("list[int]", "1,x"), ("list[str]", "[a, b"), ("str", ["a"]), ("int", {"a": "1"})],
+     ("bool", "maybe"), ("list[int]", "1,x"), ("list[str]", "[a, b"), ("str", ["a"]), ("int", {"a": "1"}),
+     ("int", 1.5), ("int", True), ("bool", None), ("bool", 2), ("float", None)],
 )  # fmt: skip
 def test_a_value_of_another_type_is_refused(kind, value):
     with pytest.raises(InputError, match="The parameter 'x' must be"):
         convert(kind, value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cut"),
+    [("{path: a.gz, n: 130,644}", "644"), ("{path: a, n:130644}", "n:130644"), ("{name: BMI, adjusted}", "adjusted")],
+)
+def test_a_value_that_would_be_cut_is_refused(text, cut):
+    with pytest.raises(InputError, match=f"'{cut}' has no value"):
+        convert("list[str | dict]", text)
+
+
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(12))
+
+
+@pytest.mark.parametrize("text", [ALIASES, "a: " + "[" * 2000 + "]" * 2000, "#" * 3_000_000], ids=range(3))
+def test_a_study_file_past_the_limits_is_refused_under_a_cap_on_memory_and_time(text, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+
+    (tmp_path / "study.yaml").write_text(text)
+    run = subprocess.run([*COMMAND, "run", tmp_path / "study.yaml"], preexec_fn=cap, capture_output=True, text=True)
+    assert "is nested too deeply, or has over 2,000,000 characters" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -127,7 +165,7 @@ STUDY = "notebook: toy.ipynb\ntitle: Größe\nparameters:\n  label: NO\n  n: 010
 def test_a_study_file_reads_the_same_however_it_was_saved(toy, saved):
     job = study(toy, saved)
     assert job.parameters == {"label": "NO", "n": 10, "threshold": 5e-8, "traits": ["a", "b"]}
-    assert (job.name, job.title, job.notebook, job.folder) == ("mine", "Größe", toy, toy.parent)
+    assert (job.title, job.notebook, job.folder) == ("Größe", toy, toy.parent)
 
 
 @pytest.mark.parametrize(
