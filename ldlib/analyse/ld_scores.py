@@ -10,6 +10,7 @@ import polars as pl
 from ldlib.errors import InputError, expect
 from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, cut_stretches, score_stretch
 from ldlib.executor import Executor
+from ldlib.read.datasets import credit
 from ldlib.read.lists import read_ids
 from ldlib.results import Floats, Indices
 from ldlib.tables import Chromosomes, LDScores, Panel, Recipe, chromosome_names, is_human
@@ -75,7 +76,7 @@ def compute_ld_scores(
         frame=panel.frame.select("variant", "chrom", "pos", pl.Series("ld_score", scores), "maf", "cm"),
         source=f"LD scores of {panel.source}",
         files=panel.files,
-        notes=panel.notes,
+        notes=(*panel.notes, f"The panel is of {about}.") if (about := credit(panel.source)) else panel.notes,
         recipe=Recipe(panel.people, f"{size:,g} {unit}", min_maf, None if wanted is None else len(wanted)),
         steps=panel.steps,
         m=float((panel.frame["maf"] > COMMON).sum()),

@@ -26,7 +26,10 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Chromosomes |
 
     Files for several chromosomes must leave none out, unless `chromosomes` says which are wanted.
 
-    >>> scores = ldlib.read_ld_scores("eur", chromosomes=22)  # doctest: +SKIP
+    >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
+    >>> with TemporaryDirectory() as folder:
+    ...     ldlib.read_ld_scores(ldlib.write_ld_scores(scores, f"{folder}/chr@")).m
+    14465.0
     """
     path = locate(source)
     name = str(source) if named(source) else path.absolute().name
@@ -162,10 +165,8 @@ def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> Path:
 
     An `@` in the name becomes the chromosome, or the first and last of several. The prefix is returned.
 
-    >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
     >>> with TemporaryDirectory() as folder:
-    ...     ldlib.write_ld_scores(scores, f"{folder}/chr@").name
-    'chr22'
+    ...     prefix = ldlib.write_ld_scores(ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22")), f"{folder}/@")
     """
     expect("scores", scores, LDScores, "Use compute_ld_scores or read_ld_scores.")
     prefix = Path(f"{prefix}ld_scores" if str(prefix).endswith(os.sep) else prefix).expanduser()

@@ -56,7 +56,7 @@ def methods(scores: LDScores) -> str:
 def chromosomes(scores: LDScores) -> Iterator[Table]:
     headings = ["Chromosome", "Variants", "Mean", "Median", "Highest", "Position of the highest"]
     rows = scores.by_chromosome.head(60).set_axis(headings, axis=1)
-    caption = f"LD scores on {len(rows)} of {len(scores.chromosomes):,} chromosomes"
+    caption = "LD scores by chromosome" if len(scores.chromosomes) <= 60 else "The first 60 chromosomes"
     yield Table(rows, caption, dict.fromkeys(headings[2:5], "{:.1f}"))
 
 
