@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ldlib.results import Indices, Mask
+from ldlib.results import Indices
 
 BATCH = 60_000  # ids handled at once, so that their working arrays stay in the processor's cache
 RUN = 8  # ids that are expected in the list's own order
@@ -80,20 +80,11 @@ class IdIndex:
         return mixed.view(np.int64)
 
 
-def repeated(frame: pl.DataFrame, key: pl.Expr) -> Mask:
-    """Rows whose UInt64 key is not theirs alone. Sorting is many times quicker than a hash table here."""
-    keys, count = np.empty(frame.height, np.uint64), 0
-    for part in frame.iter_slices(5 * BATCH):
-        some = part.select(key).to_series().drop_nulls().to_numpy()
-        keys[count : count + len(some)] = some
-        count += len(some)
-    keys = keys[:count]
-    if (keys[1:] < keys[:-1]).any():  # numpy's own sort is three times slower on some AMD processors
-        keys = pl.Series(keys).sort().to_numpy()
-    twice = pl.Series(keys[1:][keys[1:] == keys[:-1]])
-    if twice.is_empty():
-        return np.zeros(frame.height, bool)
-    return frame.lazy().select(key.is_in(twice.implode()).fill_null(False)).collect().to_series().to_numpy()
+def repeated(keys: pl.Series) -> pl.Series:
+    """Which rows share their key. Sorting is many times quicker than a hash table here."""
+    ordered = keys.drop_nulls().sort()
+    twice = ordered.filter(ordered == ordered.shift())
+    return keys.is_in(twice.implode()).fill_null(False)
 
 
 def _batches(rows: Indices) -> list[Indices]:

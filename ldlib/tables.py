@@ -10,18 +10,20 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, cast
+from typing import TYPE_CHECKING, Literal, Self
 
+import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.ids import IdIndex
-from ldlib.results import Displayed, Floats, Indices, Result
+from ldlib.results import Displayed, Floats, Indices, Mask, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Chromosomes = str | int | Iterable[str | int]
+MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "#DIV/0!", "#NUM!", "#VALUE!"]
 _NUMBERED = {"X": "23", "Y": "24"}
 CHROMOSOME_ALIASES = _NUMBERED | {number: name for name, number in _NUMBERED.items()}
 # Bounds on the chromosomes of NCBI36, GRCh37, GRCh38 and T2T. 23 to 26 are PLINK's X, Y, XY and MT, or X, Y and MT.
@@ -56,8 +58,11 @@ def chromosome_names(chosen: Chromosomes) -> list[str]:
 
 
 def clean_chromosome(names: pl.Series) -> pl.Series:
+    """`chromosome_name` for a column, with null for an unknown chromosome."""
     names = names.cast(pl.String)
-    changes = {name: clean for name in names.drop_nulls().unique() if (clean := chromosome_name(name)) != name}
+    held = names.filter(names.ne_missing(names.shift())).drop_nulls().unique()  # quick where rows are in order
+    clean = {name: None if name.upper() in MISSING else chromosome_name(name) for name in held}
+    changes = {name: new for name, new in clean.items() if new != name}
     return names.replace(changes) if changes else names
 
 
@@ -80,8 +85,6 @@ def is_human(frame: pl.DataFrame) -> bool:
 
 def single_byte(text: pl.Series) -> pl.Series:
     """The code of each text that is one byte long, and null for the others."""
-    if isinstance(text.dtype, pl.Categorical):
-        return single_byte(text.dtype.categories.to_series()).gather(text.to_physical())
     return text.cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)
 
 
@@ -91,11 +94,6 @@ def amended(values: pl.Series, where: pl.Series, rows: pl.DataFrame, value: pl.E
         return values
     new = rows.filter(where).with_columns(amended=value)["amended"].alias(values.name)
     return new if len(new) == len(values) else values.clone().scatter(where.arg_true(), new)
-
-
-def without(rows: pl.LazyFrame, dropped: pl.Series) -> pl.LazyFrame:
-    """The other rows, not yet copied."""
-    return rows.filter(pl.lit(~dropped))
 
 
 @dataclass(frozen=True)
@@ -138,7 +136,7 @@ class Region:
 MHC = Region("6", 25_000_000, 34_000_000)  # wide enough for GRCh37 and GRCh38; the `eur` scores lack the same stretch
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Variants(Displayed):
     """A table with a row for each variant, and where it came from."""
 
@@ -150,7 +148,7 @@ class Variants(Displayed):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return self.frame.cast({pl.selectors.categorical(): pl.String}).to_pandas()
+        return self.frame.to_pandas()
 
     @cached_property
     def id_index(self) -> IdIndex:
@@ -159,8 +157,16 @@ class Variants(Displayed):
     def __len__(self) -> int:
         return self.frame.height
 
-    def keep(self, condition: pl.Expr | pl.Series, *, otherwise: str) -> Self:
-        """The rows that meet a condition, with the others counted under the reason `otherwise`."""
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} variants from {self.source}>"
+
+    def keep(self, condition: pl.Expr | pl.Series | pd.Series[bool] | Mask, *, otherwise: str = "Not kept") -> Self:
+        """The rows that meet a condition, such as `gwas.table.z > 0`. The others are counted as `otherwise`."""
+        if not isinstance(condition, pl.Expr | pl.Series):
+            mask = np.asarray(condition.sort_index() if hasattr(condition, "sort_index") else condition)
+            if mask.dtype != bool or mask.shape != (len(self),):
+                raise InputError(f"`keep` needs True or False for each of the {len(self):,} rows of {self.source}.")
+            condition = pl.Series(mask)
         frame = self.frame.filter(condition)
         step = Step(otherwise, len(self) - frame.height, frame.height)
         return replace(self, frame=frame, steps=(*self.steps, step))
@@ -183,38 +189,15 @@ class Size:
         return self.values * (4 * self.case_fraction * (1 - self.case_fraction))
 
 
-def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
-    """Some of `Sumstats.rows`, with the columns of `Sumstats.frame`."""
-    held = rows.collect_schema()
-    usual = [
-        (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
-        for name, dtype in SUMSTATS_SCHEMA.items()
-    ]
-    return rows.lazy().select(*usual, pl.exclude(*SUMSTATS_SCHEMA)).collect()
-
-
-class _Deferred:
-    """A frame that may be given as a query, and is then built on first use, with every column in its usual type."""
-
-    def __set__(self, gwas: Sumstats, rows: pl.DataFrame | pl.LazyFrame) -> None:
-        vars(gwas)["_rows"] = rows
-
-    def __get__(self, gwas: Sumstats | None, owner: type) -> pl.DataFrame:
-        if gwas is None:
-            raise AttributeError  # tells dataclass that the field has no default
-        if isinstance(rows := vars(gwas)["_rows"], pl.LazyFrame):
-            rows = vars(gwas)["_rows"] = in_usual_types(rows)
-        return cast("pl.DataFrame", rows)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Sumstats(Variants):
     """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
 
     `variant` and `z` are never missing, and alleles are upper case.
     """
 
-    frame: _Deferred = _Deferred()
+    name: str = ""  # the trait's
+    about: str = ""  # what it is and who made it, where known
     reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele
@@ -222,6 +205,17 @@ class Sumstats(Variants):
     case_fraction: float | None = None  # the share of cases in `n`
     binary: bool = False  # declared to be a binary trait
     allele_assumed: bool = False  # the header does not say which is the effect allele, and nothing could test the guess
+
+    def __post_init__(self) -> None:
+        lacking = {name: None for name in SUMSTATS_SCHEMA if name not in self.frame}
+        frame = self.frame.with_columns(**lacking).cast(SUMSTATS_SCHEMA)
+        object.__setattr__(self, "frame", frame.select(*SUMSTATS_SCHEMA, pl.exclude(*SUMSTATS_SCHEMA)))
+        object.__setattr__(self, "name", self.name or self.source)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        table = self.frame.to_pandas()
+        return table if self.case_fraction is None else table.assign(case_fraction=self.case_fraction)
 
     @property
     def size(self) -> Size:
@@ -244,28 +238,6 @@ class Sumstats(Variants):
         if "maf" in self.frame:
             return self.frame["maf"]
         return self.frame.select(maf=pl.min_horizontal("frequency", 1 - pl.col("frequency"))).to_series()
-
-    @property
-    def rows(self) -> pl.LazyFrame:
-        """The frame as a query, so that a large GWAS can be filtered and written without a second copy.
-
-        It may lack the columns that the file lacks, and hold text as categories and N in single precision.
-        """
-        return cast("pl.LazyFrame", vars(self)["_rows"].lazy())
-
-    def stored(self, name: str) -> pl.Expr:
-        """A column of `rows`, or nulls if there is none."""
-        return pl.col(name) if name in self.rows.collect_schema() else pl.lit(None, SUMSTATS_SCHEMA[name]).alias(name)
-
-    def column(self, name: str) -> pl.Series | None:
-        """A column of `rows`, unless it has no value."""
-        if name not in self.rows.collect_schema():
-            return None
-        values = self.rows.select(name).collect().to_series()
-        return values if values.count() else None
-
-    def __len__(self) -> int:
-        return int(self.rows.select(pl.len()).collect().item())
 
 
 @dataclass(frozen=True)
@@ -315,7 +287,7 @@ class LDScores(Variants, Result):
         return f"LDScores({self.source!r}, variants={len(self)}, m={self.m:.0f})"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Panel(Variants):
     """Genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row."""
 
@@ -327,7 +299,7 @@ class Panel(Variants):
         return self.read_rows(self.frame["row"].to_numpy()[indices])
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LDMatrix(Variants):
     """Signed correlations with their variants: variant, chrom, pos, effect_allele (the one counted), other_allele, row.
 

@@ -31,4 +31,4 @@ def test_a_long_list_with_gaps_and_repeats_agrees_with_a_join(monkeypatch, order
 @given(st.lists(st.none() | st.integers(0, 9), max_size=12))
 def test_repeated_keys_are_those_counted_twice(keys):
     frame = pl.DataFrame({"key": keys}, {"key": pl.UInt64})
-    assert list(repeated(frame, pl.col("key"))) == [k is not None and keys.count(k) > 1 for k in keys]
+    assert list(repeated(frame["key"])) == [k is not None and keys.count(k) > 1 for k in keys]

@@ -39,37 +39,28 @@ class Alleles:
     other: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame | Sumstats) -> Self:
-        def codes(alleles: pl.Series | None) -> NDArray[np.uint8]:
-            if alleles is None:
-                return np.full(len(rows), ABSENT, np.uint8)
+    def of(cls, rows: pl.DataFrame) -> Self:
+        def codes(alleles: pl.Series) -> NDArray[np.uint8]:
             letters = single_byte(alleles)
             if letters.has_nulls():
                 letters = letters.zip_with(letters.is_not_null(), alleles.is_not_null().cast(pl.UInt8))
-            return _translate(letters.to_numpy(), _CODES)
+            return _CODES.take(letters.to_numpy())
 
-        column = rows.column if isinstance(rows, Sumstats) else rows.get_column
-        return cls(codes(column("effect_allele")), codes(column("other_allele")))
+        return cls(codes(rows["effect_allele"]), codes(rows["other_allele"]))
 
     @property
     def kind(self) -> NDArray[np.uint8]:
         """0 for anything but a substitution."""
-        return _translate(self.effect * np.uint8(6) + self.other, _KINDS)
+        return _KINDS.take(self.effect * np.uint8(6) + self.other)
 
     def is_standard(self, ambiguous: Mask | bool = False) -> Mask:
         """Whether the effect allele is the standard one."""
         return np.asarray((self.effect == A) | (self.effect == T - ambiguous * np.uint8(T - C)))
 
 
-def _translate(codes: NDArray[np.uint8], table: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """`table.ravel()[codes]`, without first widening each code to eight bytes."""
-    return np.frombuffer(codes.tobytes().translate(table.tobytes().ljust(256)), np.uint8)
-
-
 def require_signs(gwas: Sumstats) -> None:
     """Refuse a GWAS whose z has lost its sign."""
-    count, least = gwas.rows.select(pl.len(), pl.min("z")).collect().row(0)
-    if count >= 30 and least >= 0 and not gwas.increasing:
+    if len(gwas) >= 30 and not gwas.increasing and (gwas.frame["z"] >= 0).all():
         raise InputError(
             f"Every z in {gwas.source} is positive, so the direction of its effects seems to be lost. Name the "
             "signed column with `columns`, or set `increasing: true` if its effect allele always raises the trait."

@@ -5,8 +5,8 @@ from typing import Literal
 
 import polars as pl
 
-from ldlib.errors import InputError
-from ldlib.tables import Step, Sumstats, without
+from ldlib.errors import InputError, expect
+from ldlib.tables import Step, Sumstats
 
 # Least INFO, MAF, and N as a share of its 90th percentile. Fine-mapping must not lose the causal variant.
 THRESHOLDS = {"regression": (0.9, 0.01, 2 / 3), "fine_mapping": (0.3, 0.0, 0.5)}
@@ -23,20 +23,20 @@ def quality_control(
     """Drop poorly imputed, rare and thinly sampled variants, and count each kind. Unknown INFO or MAF passes.
 
     For regression, indels and A/T and C/G variants go too. N is the effective N where the GWAS has one.
+
+    >>> ldlib.quality_control(ldlib.read_sumstats("height"), min_maf=0.1).steps[1].reason
+    'MAF of 0.1 or less'
     """
+    expect("gwas", gwas, Sumstats, "Read it with ldlib.read_sumstats first.")
     if purpose not in THRESHOLDS:
         raise InputError(f"`purpose` is {' or '.join(THRESHOLDS)}, not {purpose!r}.")
     given = (min_info, min_maf, min_n_share)
     info, maf, n_share = (usual if own is None else own for own, usual in zip(given, THRESHOLDS[purpose], strict=True))
     if not (0 <= info <= 1 and 0 <= maf < 0.5 and 0 <= n_share <= 1):
         raise InputError("`min_info` and `min_n_share` lie between 0 and 1, and `min_maf` between 0 and 0.5.")
-    frequency = gwas.stored("maf" if "maf" in gwas.rows.collect_schema() else "frequency")
-    faults = {
-        f"INFO below {info:g}": gwas.stored("info") < info,
-        f"MAF of {maf:g} or less": (frequency <= maf) | (frequency >= 1 - maf),
-    }
+    frame, first, second = gwas.frame, pl.col("effect_allele"), pl.col("other_allele")
+    faults = {f"INFO below {info:g}": pl.col("info") < info, f"MAF of {maf:g} or less": pl.lit(gwas.maf) <= maf + 1e-12}
     if purpose == "regression":
-        first, second = (gwas.stored(name).cast(pl.String) for name in ("effect_allele", "other_allele"))
         faults["Not a single-base change"] = pl.any_horizontal(
             (allele.str.len_bytes() > 1) | (allele == "D") | (allele == "I") | (allele == "-")
             for allele in (first, second)
@@ -44,17 +44,15 @@ def quality_control(
         faults["Strand-ambiguous (A/T or C/G)"] = pl.any_horizontal(
             (first == one) & (second == other) for one, other in ("AT", "TA", "CG", "GC")
         )
-    found = gwas.rows.with_columns(**faults).select(pl.col(*faults).fill_null(False)).collect()
-
-    n = next((n for n in map(gwas.column, ("n_effective", "n")) if n is not None), None)
-    sound = ~found.select(pl.any_horizontal(pl.all())).to_series()
-    if n is not None and (usual := n.filter(sound).cast(pl.Float64).quantile(0.9, "linear")) is not None:
-        reason = f"N missing or below {n_share * usual:,.0f} ({n_share:.0%} of its 90th percentile)"
-        too_few = pl.first().cast(pl.Float64) < n_share * usual
-        found = found.hstack(n.to_frame().lazy().select(too_few.fill_null(True).alias(reason)).collect())
+    found = frame.select(**faults).fill_null(False)
+    if frame["n"].count() or frame["n_effective"].count():
+        n, sound = gwas.stated_size.values, ~found.select(pl.any_horizontal(pl.all())).to_series()
+        if (usual := n.filter(sound).quantile(0.9, "linear")) is not None:
+            reason = f"N missing or below {n_share * usual:,.0f} ({n_share:.0%} of its 90th percentile)"
+            found = found.with_columns((n < n_share * usual).fill_null(True).alias(reason))
 
     dropped, steps = pl.repeat(False, found.height, eager=True), list(gwas.steps)
     for fault in found:
         count, dropped = int((fault & ~dropped).sum()), dropped | fault
         steps.append(Step(fault.name, count, found.height - int(dropped.sum())))
-    return replace(gwas, frame=without(gwas.rows, dropped), steps=tuple(steps))
+    return replace(gwas, frame=frame.filter(~dropped), steps=tuple(steps))

@@ -35,6 +35,7 @@ SYNONYMS = {
     "controls": "controls n_control n_controls n_ctrl n_ctrls ncon nco control_n controls_n num_controls ctrl_ct",
     "n_effective": "n_effective neff effective_n effective_sample_size",
     "half_n_effective": "neff_half neffdiv2",
+    "case_fraction": "case_fraction",
     "frequency": """frequency effect_allele_frequency effect_allele_freq eaf eafreq effect_af freq_effect_allele
         freq_tested_allele freq_tested_allele_in_hrs coded_allele_freq af1 a1freq a1frq freq1 freq_a1 frq_a1 eaf_a1
         freq_allele1 freq_allele1_hapmapceu af_allele2 af2 a2freq freq_a2 af_alt alt_af alt_freq freq frq af

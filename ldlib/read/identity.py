@@ -1,62 +1,29 @@
 """What identifies a GWAS row (id, position, alleles), and which rows are the same variant."""
 
 import re
-from collections.abc import Callable
-from string import ascii_uppercase
 
-import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.ids import repeated
 from ldlib.read.layout import Layout
-from ldlib.read.text import MISSING, simple
-from ldlib.results import Mask
-from ldlib.tables import amended, chromosome_name, single_byte
+from ldlib.read.text import simple
+from ldlib.tables import MISSING, amended, clean_chromosome, single_byte
 
 _SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
 _MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING))})$"
 _TEXT = pl.lit(None, pl.String)
 
 
-def _allele(text: str) -> str | None:
-    text = "T" if text == "TRUE" else text  # R reads a column of T as logical
-    return None if text in (*MISSING, "0") and text != "-" else text
+def _alleles(column: pl.Series) -> pl.Series:
+    """Upper case, and null where unknown. R reads a column of T as logical, and writes TRUE."""
+    text = pl.col(column.name).str.to_uppercase().replace("TRUE", "T")
+    known = pl.when((text == "-") | ~text.is_in([*MISSING, "0"])).then(text)
+    is_clean = ((single_byte(column) - ord("A")) < 26).fill_null(False)
+    return amended(column, ~is_clean, column.to_frame(), known)
 
 
-def _chromosome(text: str) -> str | None:
-    return None if text in MISSING else chromosome_name(text)
-
-
-class Packer:
-    """Cleans one file's alleles or chromosomes, and stores them as categories in a quarter of the memory."""
-
-    def __init__(self, clean: Callable[[str], str | None]) -> None:
-        self._letters = pl.Series(list(ascii_uppercase), dtype=pl.Categorical(pl.Categories.random()))
-        self._clean, self._seen, self._untidy = clean, len(ascii_uppercase), False
-
-    def __call__(self, column: pl.Series) -> pl.Series:
-        letters = single_byte(column) - ord("A")
-        if not letters.has_nulls() and (letters < len(self._letters)).all():  # several times quicker than a cast
-            return self._letters.gather(letters).alias(column.name)
-        packed = column.cast(self._letters.dtype)
-        new = packed.filter(packed.to_physical() >= self._seen).unique()
-        self._seen = max([self._seen, *(new.to_physical() + 1)])
-        self._untidy |= any(self._clean(text.upper()) != text for text in new)
-        if self._untidy:
-            held = packed.drop_nulls().unique()
-            clean = pl.Series([self._clean(text.upper()) for text in held], dtype=packed.dtype)
-            places = packed.to_physical().replace_strict(held.to_physical(), pl.int_range(len(held), eager=True))
-            packed = clean.gather(places).alias(column.name)
-        return packed
-
-
-def packers() -> dict[str, Packer]:
-    alleles = ("effect_allele", "other_allele", "spare_allele", "minor_allele")
-    return {"chrom": Packer(_chromosome)} | dict.fromkeys(alleles, Packer(_allele))
-
-
-def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) -> pl.DataFrame:
+def identify(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """Set variant, and those of chrom, pos and the alleles that the file gives in columns or inside its ids."""
     ids = [role for role in ("variant", "second_id") if role in layout]
     if "pos" in layout:
@@ -77,7 +44,9 @@ def identify(batch: pl.DataFrame, layout: Layout, packers: dict[str, Packer]) ->
                 pl.when(effect == alt).then(ref).when(effect == ref).then(alt)
             ).to_series()
         batch = batch.with_columns(**{role: values for role, values in found.items() if role not in layout})
-    batch = batch.with_columns(pack(batch[role]) for role, pack in packers.items() if role in batch)
+    batch = batch.with_columns(_alleles(column) for column in batch if column.name.endswith("_allele"))
+    if "chrom" in batch:
+        batch = batch.with_columns(clean_chromosome(batch["chrom"]))
     if owner := _frequency_owner(layout):
         own = pl.col(owner) == pl.col("effect_allele")
         batch = batch.with_columns(pl.when(own).then("frequency").otherwise(1 - pl.col("frequency")))
@@ -125,18 +94,14 @@ def _frequency_owner(layout: Layout) -> str | None:
     return next((role for role in ("other_allele", "spare_allele") if marks.get(role) == marks["frequency"]), None)
 
 
-def duplicates(frame: pl.DataFrame, source: str) -> Mask:
+def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
     """The rows to drop. Of a variant's rows, the one with most people stays, then best INFO, then smallest |z|."""
-    suspect = repeated(frame, pl.col("variant").hash())
-    if "pos" in frame and "chrom" in frame:
-        site = pl.col("chrom").to_physical().cast(pl.UInt64) * 2**32 + pl.col("pos").cast(pl.UInt64)
-        suspect = suspect | repeated(frame, site)
+    suspect = repeated(frame["variant"].hash())
+    if frame["pos"].count():
+        suspect |= repeated(frame["chrom"].hash() + frame["pos"].cast(pl.UInt64))
     if not suspect.any():
         return suspect
-    rows = frame.filter(suspect).with_columns(pl.selectors.categorical().cast(pl.String), row=np.flatnonzero(suspect))
-    rows = rows.with_columns(
-        **{name: _TEXT for name in ("chrom", "pos", "effect_allele", "other_allele") if name not in rows}
-    )
+    rows = frame.with_row_index("row").filter(suspect)
     pair = pl.concat_str("effect_allele", "other_allele", separator="/", ignore_nulls=True)
     # A substitution is the same in either order and on either strand. A/AT and AT/A are different variants.
     kinds = {"AG GA TC CT": "AG", "AC CA TG GT": "AC", "AT TA": "AT", "CG GC": "CG"}
@@ -144,21 +109,14 @@ def duplicates(frame: pl.DataFrame, source: str) -> Mask:
         {"/".join(one): kind for ones, kind in kinds.items() for one in ones.split()}, default=None
     )
     rows = rows.with_columns(alleles=pl.coalesce(snp, pair), site=pl.concat_str("chrom", "pos", snp, separator=":"))
-    merits = [name for name in ("n_effective", "n", "info") if name in rows]
-    ties = [name for name in rows.columns if name != "row"]
-    rows = rows.sort(
-        *merits, pl.col("variant").str.starts_with("rs"), -pl.col("z").abs(), *ties, descending=True, nulls_last=True
-    )
+    merits = "n_effective", "n", "info", pl.col("variant").str.starts_with("rs"), -pl.col("z").abs()
+    rows = rows.sort(*merits, *frame.columns, descending=True, nulls_last=True)
     kept = rows.filter(pl.struct("variant", "alleles").is_first_distinct())
     kept = kept.filter(pl.col("site").is_null() | pl.col("site").is_first_distinct())
-    disagreeing = (
-        rows.select(pl.struct("variant", "alleles", pl.col("z").abs().round(2)).n_unique()).item() - kept.height
-    )
-    if disagreeing > max(100, frame.height / 3):
+    results = rows.select("variant", "alleles", pl.col("z").abs().round(2)).n_unique()
+    if results - kept.height > max(100, frame.height / 3):
         raise InputError(
             f"{source} gives most variants several different results, so it seems to hold several traits or tests. "
             "Save the rows of one of them as a file of their own."
         )
-    suspect = suspect.copy()
-    suspect[kept["row"].to_numpy()] = False
-    return suspect
+    return suspect.scatter(kept["row"], False)

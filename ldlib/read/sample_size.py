@@ -1,61 +1,76 @@
-"""The number of people and the effective N of a GWAS, from its columns or its header."""
+"""The number of people and the effective N of a GWAS: from its columns, its header, its metadata or the user."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
+from ldlib.errors import InputError
 from ldlib.read.layout import Layout
+from ldlib.read.options import Options
+from ldlib.tables import Sumstats
+
+_TOTALS = ("FRQ[ _.]?A[ _.]?|TotalCases=", "FRQ[ _.]?U[ _.]?|TotalControls=", "TotalSamples=")
 
 
-def _stated(pattern: str, text: str) -> float | None:
-    return float(found[1]) if (found := re.search(rf"(?i)\b{pattern}(\d+)", text)) else None
+def _stated(pattern: str, text: str) -> float:
+    return float(found[1]) if (found := re.search(rf"(?i)\b(?:{pattern})(\d+(\.\d+)?(e\+?\d+)?)", text)) else 0
+
+
+def _plausible(n: pl.Expr) -> pl.Expr:
+    return pl.when(n.is_between(0, 1e10, closed="none")).then(n)
 
 
 class SampleSize:
-    """How one file's N is obtained: `n` and `n_effective` are expressions, or None where the file has no such N."""
+    """How one file's N is obtained. `columns` has an expression for each of n and n_effective that it gives."""
 
-    def __init__(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> None:
-        self.notes: list[str] = []
-        header = " ".join(layout.names) + " " + preamble
-        totals = {
-            "cases": "(?:FRQ[ _.]?A[ _.]?|TotalCases=)",
-            "controls": "(?:FRQ[ _.]?U[ _.]?|TotalControls=)",
-            "n": "TotalSamples=",
-        }
-        stated = {role: pl.lit(_stated(pattern, header), pl.Float64) for role, pattern in totals.items()}
-        given = {role: pl.col(role) if role in layout else pl.lit(None, pl.Float64) for role in totals}
-        ways = {
-            "{cases} + {controls}": given["cases"] + given["controls"],
-            "{n}": given["n"],
-            "The study's total, from the header": pl.coalesce(
-                stated["n"], stated["cases"].fill_null(0) + stated["controls"]
-            ),
-        }
-        ways = {text: pl.when(n.is_between(0, 1e10, closed="none")).then(n) for text, n in ways.items()}
-        used = [text for text, n in ways.items() if sample.with_columns(n=n)["n"].count()]
-        named = {role: layout[role] for role in layout.columns}
-        used = used or [text for text in ways if text[0] == "{" and set(re.findall(r"\w+", text)) <= set(named)]
-        self.n = pl.coalesce(ways[text] for text in used) if used else None
-        descriptions = [f"{text.format(**named)} (people)" for text in used[:1]]
+    def __init__(self, layout: Layout, sample: pl.DataFrame, preamble: str, options: Options) -> None:
+        self.options, self.columns, self.notes = options, dict[str, pl.Expr](), list[str]()
+        self.case_fraction: float | None = None
+        self._descriptions: list[str] = []
+        if options.n is None:
+            self._find_people(layout, sample, " ".join([*layout.names, preamble]))
+            self._find_effective(layout, sample, preamble)
 
-        share = pl.coalesce(given["cases"] / pl.coalesce(*ways.values()), stated["cases"] / ways[list(ways)[-1]])
-        middle = sample.select(share.median()).item()
-        self.case_fraction: float | None = middle if middle and 0 < middle < 1 else None
+    def _find_people(self, layout: Layout, sample: pl.DataFrame, header: str) -> None:
+        cases, controls, total = (_stated(pattern, header) for pattern in _TOTALS)
+        ways = {}
+        if "cases" in layout and "controls" in layout:
+            ways[f"{layout['cases']} + {layout['controls']}"] = _plausible(pl.col("cases") + pl.col("controls"))
+        if "n" in layout:
+            ways[layout["n"]] = _plausible(pl.col("n"))
+        if total or controls:
+            total = total or cases + controls
+            ways["The study's total, from the header"] = pl.lit(total)
+        shares = [pl.col("case_fraction")] if "case_fraction" in layout else []
+        if ways:
+            self.columns["n"] = pl.coalesce(ways.values())
+            filled = [text for text, n in ways.items() if sample.select(n.count()).item()]
+            self._descriptions.append(f"{(filled or list(ways))[0]} (people)")
+            if "cases" in layout:
+                shares.append(pl.col("cases") / self.columns["n"])
+        middle = sample.select(pl.coalesce(*shares, pl.lit(cases / (total or 1))).median()).item()
+        self.case_fraction = middle if middle and 0 < middle < 1 else None
 
-        self.n_effective = None
-        if role := next((role for role in ("half_n_effective", "n_effective") if role in layout), None):
-            half = role == "half_n_effective" or (role not in layout.chosen and self._is_half(layout, sample, preamble))
-            self.n_effective = pl.when(pl.col(role).is_between(0, 1e10, closed="none")).then(pl.col(role) * (1 + half))
-            descriptions.append(f"{'Twice ' * half}{layout[role]} (effective N)")
-            if layout.format.name == "LDSC .sumstats" and sample.select(self.n_effective.eq(self.n).all()).item():
-                self.n, descriptions = None, descriptions[-1:]  # as `write_sumstats` marks an effective N
-        self.description = "; ".join(descriptions) or "None in the file"
+    def _find_effective(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> None:
+        role = next((role for role in ("half_n_effective", "n_effective") if role in layout), None)
+        if role is None:
+            return
+        n_effective, description = _plausible(pl.col(role)), f"{layout[role]} (effective N)"
+        if role == "half_n_effective" or (role not in layout.chosen and self._is_half(layout, sample, preamble)):
+            n_effective, description = 2 * n_effective, f"Twice {description}"
+        if layout.format.name == "LDSC .sumstats" and sample.select(n_effective.eq(self.columns.get("n")).all()).item():
+            self.columns, self._descriptions = {}, []  # as `write_sumstats` marks an effective N
+        self.columns["n_effective"] = n_effective
+        self._descriptions.append(description)
 
     def _is_half(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> bool:
         """Some PGC releases call half the effective N `Neff`. That is at most half the pooled counts' value."""
-        if self.n is None or self.case_fraction is None or "PGCV1.0" in preamble.upper():
+        if "n" not in self.columns or self.case_fraction is None or "PGCV1.0" in preamble.upper():
             return False
-        pooled = 4 * self.n * self.case_fraction * (1 - self.case_fraction)
+        pooled = 4 * self.columns["n"] * self.case_fraction * (1 - self.case_fraction)
         ratio = sample.select((pl.col("n_effective") / pooled).median()).item()
         if ratio is None or ratio > 0.52:
             return False
@@ -69,3 +84,44 @@ class SampleSize:
             "To decide otherwise, name it in `columns` as n_effective or half_n_effective."
         )
         return half
+
+    def settle(self, gwas: Sumstats, metadata: Mapping[str, Any]) -> Sumstats:
+        """Apply what the user says of the size, and never pair one kind of N with the other's share of cases."""
+        given, frame, fraction = self.options, gwas.frame, self.case_fraction
+        description = "; ".join(self._descriptions) or "None in the file"
+        largest, effective = frame.select(pl.max("n", "n_effective")).row(0)
+        if given.n:
+            frame, description = frame.with_columns(n=given.n), f"{given.n:,.0f} people, as given"
+        elif given.n_effective:  # at the best sampled variant, and less where the file says that people are missing
+            share = pl.col("n_effective") / effective if effective else pl.col("n") / largest if largest else 1.0
+            frame = frame.with_columns(n_effective=given.n_effective * share)
+            description = f"{given.n_effective:,.0f} (effective N), as given"
+        elif given.cases and given.controls:
+            total = given.cases + given.controls
+            fraction, pooled = given.cases / total, 4 * given.cases * given.controls / total
+            if largest is None and effective is None:
+                frame, description = (
+                    frame.with_columns(n=total),
+                    f"{total:,.0f} people, from the cases and controls given",
+                )
+            elif effective is None and not min(0.95 * total, (total + pooled) / 2) <= largest <= 1.05 * total:
+                raise InputError(
+                    f"{gwas.name}: N in {gwas.source} reaches {largest:,.0f}, but cases and controls add up to "
+                    f"{total:,.0f} (an effective N of at most {pooled:,.0f}). If the file's N is the effective N, name "
+                    "its column as n_effective in `columns`. Otherwise correct the counts."
+                )
+        elif largest is None and effective is None and (people := _listed(metadata, "sample_size")):
+            frame, description = frame.with_columns(n=people), f"{people:,.0f} people, from the metadata file"
+        if given.prevalence and fraction is None and not (effective or given.n_effective):
+            raise InputError(
+                f"{gwas.name} has a prevalence, but {gwas.source} does not say how many people were cases. Give "
+                "`cases` and `controls`, or `n_effective`; if the file's N is the effective N, name it as n_effective "
+                "in `columns`."
+            )
+        reading = {**gwas.reading, "N": description}
+        return replace(gwas, frame=frame, reading=reading, case_fraction=fraction, binary=bool(given.prevalence))
+
+
+def _listed(metadata: Mapping[str, Any], key: str) -> float:
+    """The sum of a count over the samples that GWAS-SSF metadata lists."""
+    return sum(map(float, re.findall(rf"'{key}': '?(\d+)", str(metadata.get("samples")))))

@@ -1,5 +1,6 @@
 """GWAS sources other than plain text, behind the interface of `TextTable`: data frames, Parquet and GWAS-VCF."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -10,9 +11,34 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.inputs import noted
 from ldlib.read.layout import pick_study
-from ldlib.read.text import Numbers, TextTable, in_advance
+from ldlib.read.text import Numbers, TextTable, in_advance, simple
 
 _VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "SS"]
+
+
+def open_table(source: Any, known: Collection[str], study: str | None) -> "TextTable | FrameTable | VcfTable":
+    """The table in a data frame or at a path. The kind of file is told by its content."""
+    if not isinstance(source, Path):
+        return FrameTable(source)
+    if os.access(source, os.R_OK) and source.is_file():
+        with source.open("rb") as file:
+            if file.read(4) == b"PAR1":
+                return FrameTable(source)
+    text = TextTable(source, known)
+    is_vcf = [simple(name) for name in text.names[6:9]] == ["filter", "info", "format"] and len(text.names) > 9
+    return VcfTable(text, study) if is_vcf else text
+
+
+def sidecar(path: Path | None) -> dict[str, Any]:
+    """The metadata that GWAS-SSF keeps beside a file."""
+    if path is None or not (beside := path.with_name(f"{path.name}-meta.yaml")).is_file():
+        return {}
+    import yaml
+
+    try:
+        return dict(yaml.safe_load(noted(beside).read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(f"{beside.name} is not valid GWAS-SSF metadata. Download it again, or remove it.") from error
 
 
 class FrameTable:
@@ -57,11 +83,8 @@ class VcfTable:
     """One trait of a GWAS-VCF, with a column for each FORMAT key."""
 
     def __init__(self, text: TextTable, study: str | None) -> None:
-        self.source, self.names, self._text = (
-            text.source,
-            ["CHROM", "POS", "ID", "REF", "ALT", "RSID", *_VCF_KEYS],
-            text,
-        )
+        self.source, self._text = text.source, text
+        self.names = ["CHROM", "POS", "ID", "REF", "ALT", "RSID", *_VCF_KEYS]
         if not re.search(r"(?i)ID=E[SZ]\b", text.preamble) and "##FORMAT" in text.preamble:
             raise InputError(f"{self.source} is a VCF with no effect sizes (ES). Genotypes are given as the panel.")
         study = pick_study(self.source, text.names[9:], study)

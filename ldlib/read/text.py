@@ -8,7 +8,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import lru_cache
 from io import BufferedReader
 from itertools import chain, islice
@@ -22,13 +22,13 @@ from isal import igzip, isal_zlib
 
 from ldlib.errors import InputError
 from ldlib.read.inputs import noted
+from ldlib.tables import MISSING
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
 AHEAD = 2  # blocks
 MAX_COLUMNS = 10_000
-MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "#DIV/0!", "#NUM!", "#VALUE!"]
 COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
 _DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error
 _BGZIP_END = b"\x1b\x00\x03" + bytes(9)
@@ -40,15 +40,21 @@ def simple(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def require_bgzip_end(path: Path) -> None:
+    """A bgzip file that was cut between two blocks is still valid gzip, so look for its end marker."""
+    with path.open("rb") as file:
+        if re.match(rb"(?s)\x1f\x8b.{10}BC", file.read(14)):
+            file.seek(-len(_BGZIP_END), 2)
+            if file.read() != _BGZIP_END:
+                raise InputError(f"{path.name} is cut short (bgzip's end marker is missing). Download it again.")
+
+
 def _open(path: Path, stack: ExitStack) -> Any:
     file = stack.enter_context(noted(path).open("rb"))
     start = file.peek(16)
     if start.startswith(b"\x1f\x8b"):
-        if start[12:14] == b"BC":  # bgzip: a file cut between two blocks is still valid gzip
-            file.seek(-len(_BGZIP_END), 2)
-            if file.read() != _BGZIP_END:
-                raise EOFError("bgzip's end marker is missing")
-            file.seek(0)
+        if file.seekable():
+            require_bgzip_end(path)
         return igzip.IGzipFile(fileobj=file)  # type: ignore[no-untyped-call]
     if start.startswith(b"BZh"):
         return bz2.BZ2File(file)
@@ -71,7 +77,6 @@ def _open(path: Path, stack: ExitStack) -> Any:
 
 def in_advance(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(function, items)`, with the next few items fetched in one thread and worked on in others."""
-    np.empty(31 << 20, np.uint8)  # Having once freed this much, glibc reuses memory instead of asking for fresh pages.
     with ThreadPoolExecutor(AHEAD) as workers, ThreadPoolExecutor(1) as fetcher:
         started = (workers.submit(function, item) for item in items)
         coming = deque(fetcher.submit(next, started, None) for _ in range(AHEAD))
@@ -164,110 +169,97 @@ class TextTable:
             self.names.insert(0, "")  # R leaves its column of row numbers unnamed
         self.preamble = first[: lines[at].start()].decode(errors="replace")
         self._first, self._line = first[lines[at].end() :], self.preamble.count("\n") + 2
-        self._numbers, self._missing, self._padded = Numbers(self.source), frozenset[str](), False
+        self._numbers, self._missing = Numbers(self.source), frozenset[str]()
+        self._has_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for row in rows for cell in row)
 
     def batches(self, columns: Mapping[str, int], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         """The columns at the given indices under new names: Float64 for those in `numbers`, otherwise text."""
-        regular = True
 
-        def attempt(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
-            plain = squeeze(block) if self._padded else block
-            quick = regular and not (self._separator == " " and b"\t" in plain)
-            if quick and (numbers or self._header.encode() not in block):  # a repeated header spoils any number
-                return block, self._parse_plain(plain, columns, numbers)
-            return block, None
+        def numbered() -> Iterator[tuple[bytes, range]]:
+            for block in filter(None, chain([self._first], self._blocks)):
+                start = self._line
+                self._line += _count(block, "\n") + (not block.endswith(b"\n"))
+                yield block, range(start, self._line)
 
+        floats, labels = () if self._has_commas else numbers, {name: self.names[columns[name]] for name in numbers}
         mapped = in_advance if len(self._first) > MAX_LINE * 3 // 4 else map  # one block is not worth any threads
-        for text, batch in mapped(attempt, filter(None, chain([self._first], self._blocks))):
-            if batch is not None and not self._numbers.decimal_comma:
-                self._line += batch.height
-                yield batch
-                continue
-            block, separator = self._regular(text)
-            regular = (block is text or self._padded) and not self._numbers.decimal_comma  # the next will be alike
-            if not block:
-                continue
-            batch = None
-            with suppress(pl.exceptions.PolarsError):
-                batch = self._parse_any(block, separator, columns, numbers)
-            if batch is None or (b'"' in block and batch.height != block.count(b"\n")):
-                raise InputError(f"{self.source} has a quotation mark that is not closed on its line. Remove it.")
-            yield batch
+        for batch in mapped(lambda part: self._read(part[0], part[1], columns, floats), numbered()):
+            if batch is not None:
+                yield self._numbers.convert(batch, labels)
 
-    def _parse(self, block: bytes, separator: str, columns: Mapping[str, int], floats: Collection[str]) -> pl.DataFrame:
+    def _read(
+        self, block: bytes, lines: range, columns: Mapping[str, int], floats: Collection[str]
+    ) -> pl.DataFrame | None:
+        """One block's rows. If the separators add up and every row reaches the last column, none needs mending."""
+        mark, last = self._separator, len(self.names) - 1
+        if mark == " " and b" " not in block:
+            mark = "\t"
+        if mark == " " and (b"\t" in block or _count(block, mark) != last * len(lines)):
+            block = squeeze(block)
+        if _count(block, mark) == last * len(lines):
+            final = next((name for name, i in columns.items() if i == last), "")
+            frame = self._parse(block, mark, {**columns, final: last}, floats)
+            if frame is not None and frame.height == len(lines):
+                even = not frame[final].has_nulls() or (_widths(block, mark) == last + 1).all()
+                if even and (pl.Float64 in frame.dtypes or self._header.encode() not in block):
+                    return frame[list(columns)]
+        if not (block := self._mended(block, mark, lines)):
+            return None
+        frame = self._parse(block, mark, columns, floats)
+        if frame is None or frame.height != _count(block, "\n"):
+            raise InputError(f"{self.source} has a quotation mark that is not closed on its line. Remove it.")
+        return frame
+
+    def _parse(
+        self, block: bytes, mark: str, columns: Mapping[str, int], floats: Collection[str]
+    ) -> pl.DataFrame | None:
+        """The columns of a block, all as text unless `floats` hold plain numbers. None if it is no table."""
         kinds = {columns[name]: pl.Float64 for name in floats}
-        quoted = b'"' in block and (block[:1] == b'"' or b'\n"' in block or f'{separator}"'.encode() in block)
-        frame = pl.read_csv(
-            block,
-            has_header=False,
-            separator=separator,
-            schema={str(i): kinds.get(i, pl.String) for i in range(len(self.names))},
-            columns=sorted(set(columns.values())),
-            null_values=list(self._missing) or None,
-            quote_char='"' if quoted else None,
-            encoding="utf8" if block.isascii() else "utf8-lossy",
-        )
+        quoted = b'"' in block and (block[:1] == b'"' or b'\n"' in block or f'{mark}"'.encode() in block)
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=mark,
+                schema={str(i): kinds.get(i, pl.String) for i in range(len(self.names))},
+                columns=sorted(set(columns.values())),
+                null_values=list(self._missing) or None,
+                quote_char='"' if quoted else None,
+                encoding="utf8" if block.isascii() else "utf8-lossy",
+            )
+        except pl.exceptions.PolarsError:
+            if not floats or (texts := self._parse(block, mark, columns, ())) is None:
+                return None
+            for name in floats:  # Each spelling of "missing" slows the parser, so it learns only those in use.
+                self._missing |= set(texts[name].filter(texts[name].is_in(["NA", "#NA", "."])).unique())
+            return texts
         frame = pl.DataFrame({name: frame[str(i)] for name, i in columns.items()})
-        padded = separator != " " and b" " in block
+        padded = mark != " " and b" " in block
         return frame.with_columns(pl.col(pl.String).str.strip_chars(' "')) if padded else frame
 
-    def _parse_plain(self, block: bytes, columns: Mapping[str, int], numbers: Collection[str]) -> pl.DataFrame | None:
-        """The quick way. If every row reaches the last column and the separators add up, no row is ragged."""
-        last = len(self.names) - 1
-        final = next((name for name, i in columns.items() if i == last), "")
-        try:
-            frame = self._parse(block, self._separator, {**columns, final: last}, numbers)
-        except pl.exceptions.PolarsError:
-            return None
-        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator))
-        even = separators == last * frame.height and (
-            not frame[final].has_nulls() or (_widths(block, self._separator) == last + 1).all()
-        )
-        return frame[list(columns)] if even else None
-
-    def _parse_any(
-        self, block: bytes, separator: str, columns: Mapping[str, int], numbers: Collection[str]
-    ) -> pl.DataFrame:
-        if not self._numbers.decimal_comma:
-            with suppress(pl.exceptions.ComputeError):
-                return self._parse(block, separator, columns, numbers)
-        # Each spelling of "missing" slows the parser, so it is told only of those that this file uses.
-        frame = self._parse(block, separator, columns, ())
-        for name in numbers:
-            self._missing |= set(frame[name].filter(frame[name].is_in(["NA", "#NA", "."])).unique())
-        return self._numbers.convert(frame, {name: self.names[columns[name]] for name in numbers})
-
-    def _regular(self, block: bytes) -> tuple[bytes, str]:
-        """A block in which every line has as many fields as the header, and the separator between them."""
-        separator, width, first_line = self._separator, len(self.names), self._line
-        ended = block.endswith(b"\n")
-        block = block if ended else block + b"\n"
-        if separator == " " and b" " not in block:
-            separator = "\t"
-        widths = _widths(block, separator)
-        self._line += len(widths)
-        uneven = separator == " " and ((widths != width).any() or b"\t" in block or b"\n " in block)
-        self._padded = uneven and (squeezed := squeeze(block)) != block
-        if self._padded:
-            block, widths = squeezed, _widths(squeezed, separator)
-        if (widths == width).all() and self._header.encode() not in block:
-            return block, separator
-        lines = block.split(b"\n")[:-1]
-        for i in np.flatnonzero((widths != width) | np.array([line == self._header.encode() for line in lines])):
+    def _mended(self, block: bytes, mark: str, numbers: range) -> bytes:
+        """A block without blank rows, comments and repeated headers, in which each line is as wide as the header."""
+        width, lines, header = len(self.names), block.split(b"\n")[: len(numbers)], self._header.encode()
+        widths, headers = _widths(b"\n".join(lines) + b"\n", mark), (header, squeeze(header))
+        for i in np.flatnonzero((widths != width) | np.array([line in headers for line in lines])):
             text = lines[i].decode(errors="replace")
-            fields = _split(text, separator) if text.strip() else []
-            used = _trim(fields)
+            fields = _split(text, mark) if text.strip() else []
+            used, is_whole = _trim(fields), i + 1 < len(lines) or block.endswith(b"\n")
             if not used or text.startswith(("#", "```")) or used == self.names:
                 lines[i] = b""
-            elif len(used) <= width <= len(fields) or (len(fields) == 1 and (ended or i + 1 < len(lines))):
+            elif len(used) <= width <= len(fields) or (len(fields) == 1 and is_whole):
                 cells = (fields + [""] * width)[:width]  # ldsc writes an id alone for a variant that it lacks
-                lines[i] = separator.join('"' + cell.replace('"', '""') + '"' for cell in cells).encode()
+                lines[i] = mark.join('"' + cell.replace('"', '""') + '"' for cell in cells).encode()
             else:
                 raise InputError(
-                    f"{self.source}: line {first_line + i} has {len(fields)} fields, but the header has {width}. "
+                    f"{self.source}: line {numbers[i]} has {len(fields)} fields, but the header has {width}. "
                     "If the file was cut short, download it again; otherwise mend that line."
                 )
-        return b"".join(line + b"\n" for line in lines if line), separator
+        return b"".join(line + b"\n" for line in lines if line)
+
+
+def _count(block: bytes, mark: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(mark)))
 
 
 def _widths(block: bytes, separator: str) -> Any:
@@ -294,6 +286,8 @@ class Numbers:
 
     def convert(self, frame: pl.DataFrame, labels: Mapping[str, str]) -> pl.DataFrame:
         texts = [frame[name] for name in labels if frame[name].dtype == pl.String]
+        if not texts:
+            return frame.cast(dict.fromkeys(labels, pl.Float64))
         if not self.decimal_comma:
             simply = frame.cast(dict.fromkeys(labels, pl.Float64), strict=False)
             if all(_unread(text, simply[text.name]).is_empty() for text in texts):
@@ -330,12 +324,19 @@ def _unread(text: pl.Series, number: pl.Series) -> pl.Series:
     return failed.filter(~failed.str.to_uppercase().is_in(MISSING))
 
 
+def find_columns(names: Iterable[str], columns: Mapping[str, str]) -> dict[str, int]:
+    """Where a header has `columns`. Each maps our name to the file's possible names, best first, between spaces."""
+    header, found = [simple(name) for name in names], dict[str, int]()
+    for name, synonyms in columns.items():
+        if places := [header.index(word) for word in map(simple, synonyms.split()) if word in header]:
+            found[name] = places[0]
+    return found
+
+
 def read_table(path: Path, *, columns: Mapping[str, str], numbers: Collection[str] = ()) -> pl.DataFrame:
-    """Those of `columns` that a file has. Each maps our name to the file's possible names, separated by spaces."""
-    synonyms = {name: [simple(word) for word in words.split()] for name, words in columns.items()}
-    table = TextTable(path, set(chain(*synonyms.values())))
-    header = [simple(name) for name in table.names]
-    found = {name: header.index(word) for name, words in synonyms.items() for word in words[::-1] if word in header}
+    """Those of `columns` that a file has, as `find_columns` finds them."""
+    table = TextTable(path, {simple(word) for synonyms in columns.values() for word in synonyms.split()})
+    found = find_columns(table.names, columns)
     if not found:
         raise InputError(f"{path.name} has none of the columns {', '.join(columns)}. It begins {table.names[:8]}.")
     if not (batches := list(table.batches(found, [name for name in numbers if name in found]))):

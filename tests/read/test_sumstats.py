@@ -15,7 +15,6 @@ from scipy.special import log_ndtr
 import ldlib
 from ldlib import InputError
 from ldlib.read.formats import FORMATS
-from ldlib.read.identity import packers
 
 TRUTH = simulated()
 
@@ -267,10 +266,40 @@ def test_ids_give_positions_and_the_other_allele(read):
     ]  # fmt: skip
 
 
-def test_packed_alleles_are_cleaned_in_every_batch():
-    pack = packers()["effect_allele"]
-    batches = [pack(pl.Series(texts)) for texts in (["A", "C"], ["A", "AT"], ["c", "NA", None, "-"], ["c", "0"])]
-    assert pl.concat(batches).to_list() == ["A", "C", "A", "AT", "C", None, None, "-", "C", None]
+def test_alleles_are_cleaned(read):
+    gwas = read("SNP A1 A2 Z\nrs1 A c 1\nrs2 at NA 1\nrs3 TRUE - 1\nrs4 C 0 1\n")
+    assert gwas.frame["effect_allele", "other_allele"].rows() == [("A", "C"), ("AT", None), ("T", "-"), ("C", None)]
+
+
+def test_a_boolean_array_keeps_rows_and_what_is_known(read):
+    gwas = read(as_text(TRUTH, "SAIGE"))
+    for condition in (gwas.table.z > 0, gwas.table.sort_values("z").z > 0, (TRUTH.z > 0).to_numpy()):
+        kept = gwas.keep(condition)
+        assert list(kept.table.variant) == list(TRUTH.id[TRUTH.z > 0])
+        assert (kept.case_fraction, kept.steps[-1].removed) == (0.2, (TRUTH.z <= 0).sum())
+    with pytest.raises(InputError, match="each of the 60 rows"):
+        gwas.keep(gwas.table.head().z > 0)
+    with pytest.raises(InputError, match="list of variant ids"):
+        read(as_text(TRUTH, "SAIGE"), keep=gwas.table.z > 0)
+    assert repr(gwas) == "<Sumstats of 60 variants from gwas.txt>"
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "expected"),
+    [
+        ("N=n", {}, (N, "N", None, False)),
+        ("", {"cases": CASES, "controls": CONTROLS}, (12_800, "total N", 0.2, True)),
+        ("N_case=cases N_ctrl=controls", {}, (12_800, "total N", 0.2, True)),
+        ("N_case=cases N_ctrl=controls Neff='11000", {}, (11_000, "effective N", 0.5, True)),
+        ("Neff='11000", {}, (11_000, "effective N", 0.5, False)),
+        ("N=n", {"n_effective": 9000}, (9000, "effective N", 0.5, False)),
+    ],
+)
+def test_the_size_survives_writing_and_the_table(read, tmp_path, columns, options, expected):
+    gwas = read(as_text(TRUTH, f"SNP=id A1=ea A2=oa Z=z {columns}"), **options)
+    ldlib.write_sumstats(gwas, tmp_path / "out.gz")
+    for size in (gwas.size, ldlib.read_sumstats(tmp_path / "out.gz").size, ldlib.read_sumstats(gwas.table).size):
+        assert (round(size.effective.max()), size.kind, size.case_fraction, size.binary) == expected
 
 
 def test_keep(read):
@@ -307,7 +336,7 @@ def test_written_files_read_back_with_their_kind_of_n(read, tmp_path):
     path = tmp_path / "out.sumstats.gz"
     for layout, header, sizes in (
         ("fastGWA", "SNP A1 A2 Z N", (N, None)),
-        ("PGC sumstats-VCF", "SNP A1 A2 Z N N_EFF", (None, 12_000)),
+        ("PGC sumstats-VCF", "SNP A1 A2 Z N N_EFF CASE_FRACTION", (None, 12_000)),
     ):
         ldlib.write_sumstats(read(as_text(TRUTH, layout)), path)
         assert gzip.decompress(path.read_bytes()).decode().splitlines()[0].split("\t") == header.split()

@@ -41,7 +41,7 @@ def test_names_and_data_sets():
         ({"path": "a", "n": 9, "n_effective": 5}, "only one"),
         ({"path": "a", "cases": 9, "controls": 9, "n_effective": 5}, "only one"),
         ({"path": "a", "n": "many"}, "positive number"),
-        ({"path": "a", "aligned": "no"}, "true or false"),
+        ({"path": "a", "aligned": "perhaps"}, "true or false"),
     ],
 )
 def test_bad_traits(value, message):
