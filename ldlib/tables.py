@@ -96,6 +96,10 @@ def amended(values: pl.Series, where: pl.Series, rows: pl.DataFrame, value: pl.E
     return new if len(new) == len(values) else values.clone().scatter(where.arg_true(), new)
 
 
+def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    return rows.lazy().collect()
+
+
 @dataclass(frozen=True)
 class Step:
     """One reason for which rows were removed."""
@@ -216,6 +220,16 @@ class Sumstats(Variants):
     def table(self) -> pd.DataFrame:
         table = self.frame.to_pandas()
         return table if self.case_fraction is None else table.assign(case_fraction=self.case_fraction)
+
+    @property
+    def rows(self) -> pl.LazyFrame:
+        return self.frame.lazy()
+
+    def stored(self, name: str) -> pl.Expr:
+        return pl.col(name)
+
+    def column(self, name: str) -> pl.Series | None:
+        return self.frame[name] if self.frame[name].count() else None
 
     @property
     def size(self) -> Size:
