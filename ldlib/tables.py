@@ -97,7 +97,7 @@ def amended(values: pl.Series, where: pl.Series, rows: pl.DataFrame, value: pl.E
 
 
 def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
-    return rows.lazy().collect()
+    return Sumstats(frame=rows.lazy().collect(), source="").frame
 
 
 @dataclass(frozen=True)
@@ -198,6 +198,10 @@ class Sumstats(Variants):
     """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
 
     `variant` and `z` are never missing, and alleles are upper case.
+
+    >>> gwas = ldlib.read_sumstats("height")
+    >>> gwas.keep(gwas.table.z > 10).size.kind
+    'N'
     """
 
     name: str = ""  # the trait's

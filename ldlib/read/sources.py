@@ -33,12 +33,13 @@ def sidecar(path: Path | None) -> dict[str, Any]:
     """The metadata that GWAS-SSF keeps beside a file."""
     if path is None or not (beside := path.with_name(f"{path.name}-meta.yaml")).is_file():
         return {}
-    import yaml
+    from ldlib.read.settings import load_yaml  # slow to import
 
-    try:
-        return dict(yaml.safe_load(noted(beside).read_bytes()))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise InputError(f"{beside.name} is not valid GWAS-SSF metadata. Download it again, or remove it.") from error
+    with noted(beside).open("rb") as file:
+        metadata = load_yaml(file.read(4 << 20), beside.name)
+    if not isinstance(metadata, dict):
+        raise InputError(f"{beside.name} is not GWAS-SSF metadata. Download it again, or remove it.")
+    return metadata
 
 
 class FrameTable:

@@ -21,6 +21,7 @@ import polars as pl
 from isal import igzip, isal_zlib
 
 from ldlib.errors import InputError
+from ldlib.read.datasets import missing_hint
 from ldlib.read.inputs import noted
 from ldlib.tables import MISSING
 
@@ -112,7 +113,7 @@ def blocks(path: Path) -> Iterator[bytes]:
     except InputError:
         raise
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+        raise InputError(f"{path} cannot be opened: {error.strerror}. {missing_hint(path)}") from error
     except _DAMAGE as error:
         raise InputError(f"{path.name} is damaged or cut short ({error}). Download it again.") from error
 
