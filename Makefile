@@ -15,8 +15,10 @@ reports: .venv/has-ldlib
 test: .venv/has-test
 	$(PYTEST)
 
+# Its terminal has the `ldlib` command. LAB_OPTIONS go to JupyterLab, as in LAB_OPTIONS=--no-browser.
 lab: .venv/has-ldlib
-	JUPYTER_PREFER_ENV_PATH=1 $(VENV) -m jupyterlab --allow-root --ServerApp.root_dir=. notebooks/00_start_here.ipynb
+	PATH="$(CURDIR)/.venv/bin:$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(VENV) -m jupyterlab --allow-root --ServerApp.root_dir=. \
+		--ServerApp.terminado_settings="shell_command=$${SHELL:-sh}" $(LAB_OPTIONS) notebooks/00_start_here.ipynb
 
 # The real studies, from reports/NAME.yaml to reports/NAME/. Their data are downloaded on first use.
 studies: $(STUDIES)
@@ -48,7 +50,7 @@ lint: .venv/has-lint
 
 .venv/has-ldlib: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing ldlib in .venv. The first time takes a few minutes."
-	$(INSTALL) .
+	$(INSTALL) '.[plink2,vcf]'
 	@touch $@
 
 .venv/has-test: pyproject.toml constraints.txt | .venv/pyvenv.cfg

@@ -8,6 +8,13 @@ from contextlib import contextmanager
 import nbformat
 from jupyter_client.manager import start_new_kernel
 
+LAB_OPTIONS = [
+    *("--no-browser", "--ip=127.0.0.1", "--port=0"),
+    # Without these the server would ask other hosts for news, updates and extensions.
+    *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+]
+
 
 def papermill(notebook, cwd, **parameters):
     options = [str(part) for name, value in parameters.items() for part in ("-p", name, value)]

@@ -1,17 +1,21 @@
 """The one colour-blind-safe style of every figure."""
 
 import io
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from functools import cache
 from html import escape
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import matplotlib
 import numpy as np
+from anyascii import anyascii
 from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
@@ -30,6 +34,7 @@ _STYLE: dict[Any, Any] = {
     "legend.fontsize": 8.5,
     "legend.frameon": False,
 }
+_EAST_ASIAN = re.compile("Noto Sans CJK|Source Han Sans|WenQuanYi|Hiragino Sans|Arial Unicode|Microsoft YaHei|Malgun")
 _NAMED_POINTS: WeakKeyDictionary[Axes, list[tuple[Any, str]]] = WeakKeyDictionary()
 
 
@@ -55,7 +60,7 @@ def subplots(
 ) -> tuple[Figure, Any]:
     """A figure and its axes, with sizes in inches. Given `ax`, they share its place, and it is the first of them."""
     if ax is None:
-        matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams.update(_STYLE | {"font.family": _families()})
         figure = Plot(figsize=(width, height), layout="constrained")
         figure.set_label(caption)
         figure.name = name
@@ -83,8 +88,17 @@ def as_png(figure: Figure) -> bytes:
 
 
 def plain(text: object) -> str:
-    """A user's text as a label that is never read as maths."""
-    return str(text).replace("$", r"\$")
+    """A user's text as a label that is never read as maths. Letters that no font here has are spelled in Latin."""
+    fonts = [get_font(findfont(FontProperties(family=family))) for family in _families()]
+    letters = (
+        c if c.isascii() or any(font.get_char_index(ord(c)) for font in fonts) else anyascii(c) for c in str(text)
+    )
+    return "".join(letters).replace("$", r"\$")
+
+
+@cache
+def _families() -> list[str]:
+    return ["DejaVu Sans", *sorted(filter(_EAST_ASIAN.match, fontManager.get_font_names()))[:3]]
 
 
 def display_figure(figure: Figure, number: str = "", caption: str = "") -> bytes:

@@ -28,6 +28,9 @@ class Text(str):
         text.markdown = markdown
         return text
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Text, (self.markdown,)
+
     def _repr_markdown_(self) -> str:
         return self.markdown
 
@@ -38,10 +41,13 @@ class Caution(Text):
     topic: str
     text: str
 
-    def __new__(cls, topic: str, text: str = "") -> Self:
+    def __new__(cls, topic: str, text: str) -> Self:
         caution = super().__new__(cls, indent(f"**{topic}.** {text}", "> ", lambda _: True))
         caution.topic, caution.text = topic, text
         return caution
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Caution, (self.topic, self.text)
 
 
 @dataclass(frozen=True)

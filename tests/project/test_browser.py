@@ -10,6 +10,7 @@ import time
 
 import nbformat
 import pytest
+from doors import LAB_OPTIONS
 from playwright.sync_api import expect, sync_playwright
 
 from ldlib.run import command
@@ -86,12 +87,7 @@ def lab(tmp_path):
     nbformat.write(notebook, start)
     token, log = secrets.token_hex(), tmp_path / "log"
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"),
-        # Without these the server would ask other hosts for news, updates and extensions.
-        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
+    options = [*LAB_OPTIONS, "--allow-root", f"--IdentityProvider.token={token}"]
     with log.open("w") as file:
         launch = [sys.executable, "-m", "jupyterlab", *options]
         server = subprocess.Popen(launch, cwd=start.parent, env=os.environ | folders, stdout=file, stderr=file)

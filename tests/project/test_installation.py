@@ -1,21 +1,31 @@
 """Each way of installing, in a clean environment, in a folder with spaces and accents. These use what is committed."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
+import tomllib
 from pathlib import Path
 
+import psutil
 import pytest
+import requests
+import websocket
+from doors import LAB_OPTIONS
 
 from reports import ROOT, Report
 
 pytestmark = pytest.mark.slow
 
 
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(("LDLIB_", "PYTHONPATH", "MAKE"))}
+
+
 def call(*words, cwd):
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("LDLIB_", "PYTHONPATH", "MAKE"))}
-    process = subprocess.run(words, cwd=cwd, env=clean, capture_output=True, encoding="utf-8")
+    process = subprocess.run(words, cwd=cwd, env=CLEAN, capture_output=True, encoding="utf-8")
     assert process.returncode == 0, process.stdout[-2000:] + process.stderr[-2000:]
     return process.stdout
 
@@ -58,6 +68,52 @@ def test_pip(route, version, clone):
     call(home / "env/bin/python", "-m", "pip", "install", *source, cwd=home)
     shutil.rmtree(clone)
     use(home / "env/bin/ldlib", home)
+
+
+def test_the_lowest_versions_that_are_allowed_work(clone):
+    project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
+    wanted = project["dependencies"] + [project["optional-dependencies"][extra][0] for extra in ("plink2", "vcf")]
+    lowest = [requirement.partition(",")[0].replace(">=", "==") for requirement in wanted]
+    call(python("3.11"), "-m", "venv", "env", cwd=clone.parent)
+    call(clone.parent / "env/bin/python", "-m", "pip", "install", clone, *lowest, "pytest", "hypothesis", cwd=clone)
+    use(clone.parent / "env/bin/ldlib", clone.parent)
+    call(
+        clone.parent / "env/bin/python",
+        "-m",
+        "pytest",
+        "tests/read/test_panels.py",
+        "tests/run/test_report.py",
+        cwd=clone,
+    )
+
+
+def test_the_terminal_of_make_lab_runs_a_study_with_a_vcf_panel(clone, reference):
+    log, options = clone.parent / "log", f"LAB_OPTIONS={' '.join(LAB_OPTIONS)}"
+    folders = {f"JUPYTER_{name}_DIR": str(clone.parent / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    environment = CLEAN | folders | {"LDLIB_DATA": str(reference / "data"), "PATH": os.defpath}
+    with log.open("w") as file:
+        launch = ["make", "lab", f"PYTHON={python('3.11')}", options]
+        make = psutil.Popen(
+            launch, cwd=clone, env=os.environ | environment | {"PYTHONPATH": ""}, stdout=file, stderr=file
+        )
+    try:
+        while not (address := re.search(r"//(127\.0\.0\.1:[1-9]\d*)/lab\?(token=\w+)", log.read_text())):
+            assert make.poll() is None, log.read_text()
+            time.sleep(1)
+        host, token = address.groups()
+        name = requests.post(f"http://{host}/api/terminals?{token}", timeout=60).json()["name"]
+        terminal = websocket.create_connection(f"ws://{host}/terminals/websocket/{name}?{token}", timeout=300)
+        terminal.send(json.dumps(["stdin", "ldlib run reports/apoe.yaml; echo status $?\r"]))
+        printed = ""
+        while not re.search(r"status \d", printed):
+            printed += str(json.loads(terminal.recv())[1])
+        terminal.close()
+        assert "status 0" in printed, printed
+        assert "rs429358" in Report(clone / "output" / "apoe").text
+    finally:
+        for process in make.children(recursive=True):
+            process.terminate()
+        make.wait()
 
 
 def test_conda(clone, tmp_path):

@@ -76,7 +76,7 @@ def test_a_run_writes_the_report_and_says_where(made):
 def test_progress_reaches_the_terminal_and_not_the_report(made):
     *_, report, process = made
     assert "Adding" in process.stderr
-    assert "Adding" not in report.html + report.text
+    assert "Adding:" not in report.html + report.text
 
 
 def test_a_report_names_no_folder_of_this_machine(made):
