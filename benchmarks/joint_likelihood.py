@@ -31,7 +31,7 @@ import ldlib
 from ldlib.align.to_reference import align_to_reference
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.jackknife import correlation
-from ldlib.read.blocks import read_blocks
+from ldlib.read.lists import read_blocks
 from ldlib.read.traits import parse_traits, read_trait
 
 SEED = 2

@@ -18,10 +18,10 @@ from .estimate.fine_mapping import FineMapping, fine_map
 from .estimate.ld import LD
 from .estimate.likelihood import expected_z, log_likelihood, log_likelihood_ratio
 from .executor import Executor
-from .read.blocks import read_blocks
 from .read.ld_matrix import read_ld_matrix
 from .read.ld_scores import read_ld_scores, write_ld_scores
-from .read.panels import read_panel
+from .read.lists import read_blocks, read_ids, read_prior_weights
+from .read.panels import read_panel, read_reference
 from .read.sumstats import read_sumstats, write_sumstats
 from .read.traits import parse_traits, read_trait
 from .run.report import Report

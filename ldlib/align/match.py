@@ -26,11 +26,10 @@ def match_variants(
     gwas: Sumstats, reference: Variants, *, catalogue: Callable[[str], pl.DataFrame] | None = None
 ) -> Matches:
     """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
-    own, partner = gwas.rows.select(pl.col("^(variant|chrom|pos)$")).collect(), reference.frame
+    own, partner = gwas.frame, reference.frame
     pairs = _by_id(own["variant"], reference)
     same_build, notes = None, []
-    if "pos" in own and own["pos"].count() and partner["pos"].count():
-        own = own if "chrom" in own else own.with_columns(gwas.stored("chrom"))
+    if own["pos"].count() and partner["pos"].count():
         # An id such as 1:12345 is only a position, so it says nothing about the build.
         named = pairs.filter(~own["variant"].gather(pairs["own"]).str.contains(_POSITION_AS_ID))
         agree = (own["pos"].gather(named["own"]) == partner["pos"].gather(named["partner"])).drop_nulls()
@@ -48,7 +47,7 @@ def match_variants(
         else:
             pairs = named
             if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
-                if found := _through_catalogue(own, Alleles.of(gwas), reference, catalogue):
+                if found := _through_catalogue(own, reference, catalogue):
                     pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
                     notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
             elif len(agree):
@@ -86,20 +85,17 @@ def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -
 
 
 def _through_catalogue(
-    own: pl.DataFrame, alleles: Alleles, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
+    own: pl.DataFrame, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
 ) -> tuple[str, pl.DataFrame] | None:
     """The build in which most positions and alleles are HapMap3's, and the pairs that its rsIDs make."""
-    sites, kinds, attempts = _sites(own), alleles.kind, []
+    sites, kinds, attempts = _sites(own), Alleles.of(own).kind, []
     for build in BUILDS:
         listed = catalogue(build)
         found = _join(sites, listed_sites := _sites(listed))
         if kinds.any():
-            found = found.filter(
-                kinds[found["own"].to_numpy()] & Alleles.of(listed).kind[found["partner"].to_numpy()] > 0
-            )
-        attempts.append(
-            (_match_rate(found, sites, listed_sites), build, found["own"], listed["variant"][found["partner"]])
-        )
+            found = found.filter(kinds[found["own"]] & Alleles.of(listed).kind[found["partner"]] > 0)
+        rate = _match_rate(found, sites, listed_sites)
+        attempts.append((rate, build, found["own"], listed["variant"][found["partner"]]))
     rate, build, rows, ids = max(attempts, key=lambda attempt: attempt[0])
     if rate < LEAST_MATCH_RATE:
         return None

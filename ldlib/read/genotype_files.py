@@ -1,7 +1,10 @@
 """The three kinds of genotype file. Each gives its variants, its people, and a store of allele counts."""
 
+import shlex
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,64 +14,18 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.read.datasets import with_ending
+from ldlib.read.inputs import noted
 from ldlib.read.lists import BIM, read_fields, read_variants, tidy_variants
+from ldlib.read.text import require_bgzip_end
 from ldlib.results import Floats, Indices
-from ldlib.tables import Region, chromosome_name
+from ldlib.tables import CHROMOSOME_ALIASES, Region, chromosome_name
 
 VCF_ENDINGS = (".vcf.gz", ".vcf.bgz", ".bcf", ".vcf")
 ENDINGS = (".bed", ".bim", ".fam", ".pgen", ".pvar", ".pvar.zst", ".psam", *VCF_ENDINGS)
 MOST_VCF_GENOTYPES = 10**9  # a VCF's are held in memory, at a byte each
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 Person = tuple[str, ...]  # family id and individual id
-
-
-@dataclass(frozen=True)
-class _Bed:
-    path: Path
-    people: int
-    variants: int
-
-    def read(self, rows: Indices, chosen: Indices | None) -> Floats:
-        from bed_reader import open_bed
-
-        with open_bed(self.path, self.people, self.variants, count_A1=True, num_threads=1) as bed:
-            counts: Floats = bed.read((slice(None) if chosen is None else chosen, rows), dtype="float32")
-        return counts
-
-
-@dataclass(frozen=True)
-class _Pgen:
-    path: Path
-    people: int
-    allele_offsets: Indices
-
-    def read(self, rows: Indices, chosen: Indices | None) -> Floats:
-        counts = np.empty((len(rows), self.people if chosen is None else len(chosen)), np.float32)
-        subset = None if chosen is None else chosen.astype(np.uint32)
-        reader = _extra("pgenlib", "plink2", self.path).PgenReader
-        try:
-            with reader(
-                bytes(self.path), self.people, len(self.allele_offsets) - 1, subset, self.allele_offsets
-            ) as pgen:
-                pgen.read_dosages_list(rows.astype(np.uint32), counts)
-        except RuntimeError as error:
-            raise InputError(
-                f"{self.path.name} is damaged, or does not belong with its .pvar and .psam. Copy all three again."
-            ) from error
-        return np.where(counts < 0, np.nan, counts).T
-
-
-@dataclass(frozen=True)
-class _Calls:
-    counts: Indices  # variants x people, negative where missing
-
-    def read(self, rows: Indices, chosen: Indices | None) -> Floats:
-        counts = self.counts[rows] if chosen is None else self.counts[np.ix_(rows, chosen)]
-        return np.where(counts < 0, np.float32(np.nan), counts).T
-
-
-Store = _Bed | _Pgen | _Calls
+Store = Callable[[Indices, Indices], Floats]  # variants and people, by number, to people x variants counts
 
 
 @dataclass(frozen=True)
@@ -94,15 +51,16 @@ def open_fileset(prefix: Path, asked: Path, region: Region | None) -> Fileset:
 
 def _member(prefix: Path, *endings: str) -> Path:
     if file := with_ending(prefix, *endings):
-        return file
+        return noted(file)
     raise InputError(f"{prefix.name}{endings[0]} is missing from {prefix.parent}. The panel needs it.")
 
 
-def _extra(module: str, extra: str, path: Path) -> Any:
+def _optional(module: str, path: Path) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(f"Reading {path.name} needs {module}: pip install 'ldlib[{extra}]'") from error
+        command = shlex.join([sys.executable, "-m", "pip", "install", module])
+        raise InputError(f"Reading {path.name} needs {module}. Install it with: {command}") from error
 
 
 def _read_people(path: Path) -> list[Person]:
@@ -126,26 +84,39 @@ def _open_plink1(prefix: Path) -> Fileset:
             f"{bed.name} has {bed.stat().st_size:,} bytes, but {variants.height:,} variants of {len(people):,} people "
             f"need {needed:,}. It is cut short, or does not belong with {bim.name} and {fam.name}. Copy them again."
         )
-    return Fileset((bed, bim, fam), variants, people, _Bed(bed, len(people), variants.height))
+    return Fileset((bed, bim, fam), variants, people, partial(_read_bed, bed, len(people), variants.height))
+
+
+def _read_bed(path: Path, people: int, variants: int, rows: Indices, chosen: Indices) -> Floats:
+    from bed_reader import open_bed
+
+    with open_bed(path, people, variants, count_A1=True, num_threads=1) as bed:
+        return np.asarray(bed.read((chosen, rows), dtype="float32"))
 
 
 def _open_plink2(prefix: Path) -> Fileset:
     files = _member(prefix, ".pgen"), _member(prefix, ".pvar", ".pvar.zst", ".bim"), _member(prefix, ".psam", ".fam")
     variants, people = read_variants(files[1]), _read_people(files[2])
     alleles = variants["effect_allele"].str.count_matches(",", literal=True).to_numpy() + 2
-    store = _Pgen(files[0], len(people), np.append(0, alleles.cumsum(dtype=np.int64)).astype(np.uintp))
-    store.read(np.array([variants.height - 1]), None)  # a file that is cut short fails here
+    store = partial(_read_pgen, files[0], len(people), np.append(0, alleles.cumsum(dtype=np.int64)).astype(np.uintp))
+    store(np.array([variants.height - 1]), np.arange(len(people)))  # a file that is cut short fails here
     return Fileset(files, variants, people, store)
+
+
+def _read_pgen(path: Path, people: int, allele_offsets: Indices, rows: Indices, chosen: Indices) -> Floats:
+    reader, counts = _optional("pgenlib", path).PgenReader, np.empty((len(rows), len(chosen)), np.float32)
+    try:
+        with reader(bytes(path), people, len(allele_offsets) - 1, chosen.astype(np.uint32), allele_offsets) as pgen:
+            pgen.read_dosages_list(rows.astype(np.uint32), counts)
+    except RuntimeError as error:
+        raise InputError(f"{path.name} is damaged, or is not of its .pvar and .psam. Copy all three again.") from error
+    return np.where(counts < 0, np.nan, counts).T
 
 
 def _open_vcf(path: Path, region: Region | None) -> Fileset:
     """One row for each ALT allele of each record in the region. A haploid call counts twice, as in PLINK."""
-    cyvcf2 = _extra("cyvcf2", "vcf", path)
-    with path.open("rb") as file:
-        blocked = file.read(16)[12:] == BGZF_END[12:16]
-        file.seek(max(0, path.stat().st_size - len(BGZF_END)))
-        if blocked and file.read() != BGZF_END:
-            raise InputError(f"{path.name} is cut short. Download or copy it again.")
+    cyvcf2 = _optional("cyvcf2", path)
+    require_bgzip_end(path)
     rows, counts = [], []
     try:
         vcf = cyvcf2.VCF(str(path), lazy=True)
@@ -170,20 +141,20 @@ def _open_vcf(path: Path, region: Region | None) -> Fileset:
     if not vcf.samples:
         raise InputError(f"{path.name} lists sites but no people. A panel needs genotypes.")
     variants = tidy_variants(pl.DataFrame(rows, schema=BIM, orient="row"))
-    store = _Calls(np.array(counts, np.int8).reshape(-1, len(vcf.samples)))
+    store = partial(_read_calls, np.array(counts, np.int8).reshape(-1, len(vcf.samples)))
     return Fileset((path,), variants, [("0", sample) for sample in vcf.samples], store)
+
+
+def _read_calls(calls: Indices, rows: Indices, chosen: Indices) -> Floats:
+    counts = calls[rows].take(chosen, axis=1)
+    return np.where(counts < 0, np.float32(np.nan), counts).T
 
 
 def _records(vcf: Any, path: Path, region: Region | None) -> Any:
     if region is None:
         return vcf
-
-    @cache
-    def on_chromosome(name: str) -> bool:
-        return bool(pl.select(chrom=pl.lit(chromosome_name(name)), pos=region.start).select(region.holds()).item())
-
-    records = vcf
+    wanted = region.chrom, CHROMOSOME_ALIASES.get(region.chrom)
     if with_ending(path, ".tbi", ".csi"):
-        names = filter(on_chromosome, vcf.seqnames)
-        records = (record for name in names for record in vcf(f"{name}:{max(region.start, 1)}-{region.end}"))
-    return (record for record in records if region.start <= record.POS <= region.end and on_chromosome(record.CHROM))
+        names = (name for name in vcf.seqnames if chromosome_name(name) in wanted)
+        return (row for name in names for row in vcf(f"{name}:{max(region.start, 1)}-{region.end}"))
+    return (row for row in vcf if region.start <= row.POS <= region.end and chromosome_name(row.CHROM) in wanted)

@@ -4,8 +4,9 @@ import os
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
-from ldlib.read.datasets import locate, with_ending
+from ldlib.read.datasets import locate, missing_hint, with_ending
+from ldlib.read.inputs import noted
 from ldlib.read.lists import read_fields, read_variants
 from ldlib.read.text import blocks, in_advance, squeeze
 from ldlib.results import Floats
@@ -36,10 +38,15 @@ def read_ld_matrix(
     `variants` is a .bim, or a table of ids and alleles; by default, the one named like the matrix.
     `counted` says which allele a PLINK matrix counts, where its log does not show it: "listed" (the list's, as with
     --keep-allele-order or ref-based) or "minor" (PLINK's default; the list must then give frequencies).
+
+    >>> np.save("ld.npy", [[1.0]])
+    >>> _ = Path("ld.bim").write_text("22 rs1 0 100 A G")
+    >>> ldlib.read_ld_matrix("ld.npy").matrix
+    array([[1.]])
     """
     file = locate(path)
     if not file.is_file():
-        raise InputError(f"There is no LD matrix at {path}. Check the path.")
+        raise InputError(f"There is no LD matrix at {path}. {missing_hint(path)}")
     prefix = file.with_name(PLINK_ENDING.sub("", file.name)) if PLINK_ENDING.search(file.name) else file.with_suffix("")
     beside = (found for ending in LIST_ENDINGS if (found := with_ending(prefix, ending)) and found != file)
     listing = locate(variants) if variants else next(beside, None)
@@ -49,15 +56,13 @@ def read_ld_matrix(
     if ids := with_ending(file, ".vars") or with_ending(prefix, ".snplist"):  # PLINK's record of the rows
         frame = _in_order(frame, [fields[0] for fields in read_fields(ids, separators="")], ids, listing)
 
-    matrix, labels = _load(file, frame.height)
+    matrix, labels = _load(noted(file), frame.height)
     if labels:
         frame = _in_order(frame, labels, file, listing)
-    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"{file.name} has the shape {matrix.shape}, but an LD matrix is square.")
-    if matrix.shape[0] != frame.height:
+    if matrix.shape != (len(frame), len(frame)):
         raise InputError(
-            f"{file.name} has {matrix.shape[0]:,} rows, but {(ids or listing).name} lists {frame.height:,} variants. "
-            "Give the list that the matrix was made from."
+            f"{file.name} has the shape {matrix.shape}, but {(ids or listing).name} lists {len(frame):,} variants. "
+            "Give a square matrix, and the list that it was made from."
         )
     counted = _counted_allele(file, prefix, listing, counted)
     frame = frame.with_row_index("row").filter(Region.parse(region).holds() if region else True)
@@ -69,13 +74,9 @@ def read_ld_matrix(
     if frame.height < matrix.shape[0]:
         matrix = matrix[np.ix_(*[frame["row"].to_numpy()] * 2)]
     dense = _completed(matrix)
-    result = LDMatrix(
-        frame=frame.select(pl.exclude("row"), row=pl.int_range(pl.len())),
-        source=file.name,
-        files=(file, listing, *([ids] if ids else [])),
-        notes=(f"{file.name} is taken to count the {counted} allele of each variant in {listing.name}.",),
-        matrix=dense,
-    )
+    frame = frame.select(pl.exclude("row"), row=pl.int_range(pl.len()))
+    note = f"{file.name} is taken to count the {counted} allele of each variant in {listing.name}."
+    result = LDMatrix(frame=frame, source=file.name, files=(file, listing), notes=(note,), matrix=dense)
     known = ~np.isnan(dense.diagonal()) & (dense.diagonal() != 0)
     result = result.keep(pl.Series(known), otherwise="does not vary in the LD matrix's panel")
     return _count_minor(result, listing) if counted == "minor" else result
@@ -84,7 +85,7 @@ def read_ld_matrix(
 def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None) -> str:
     """Recounting one variant negates its row and column, which no check of the matrix itself can see."""
     log = with_ending(prefix, ".log")
-    record = log.read_text(errors="replace") if log else ""
+    record = noted(log).read_text(errors="replace") if log else ""
     record = record if file.name in record else ""  # a later run may have replaced the log
     if ".vcor2" in file.suffixes or re.search(r"^\s+--r2", record, re.MULTILINE):
         raise InputError(f"{file.name} holds r-squared, which has lost the signs. Make it with --r or --r-unphased.")
@@ -105,10 +106,7 @@ def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None
 
 def _count_minor(result: LDMatrix, listing: Path) -> LDMatrix:
     if "frequency" not in result.frame.columns:
-        raise InputError(
-            f"To tell which allele is the minor one, {listing.name} needs a column named frequency: "
-            "that of its first allele, among the people of the matrix."
-        )
+        raise InputError(f"{listing.name} needs a column named frequency: its first allele's, in the matrix's people.")
     swap, first, second = pl.col("frequency") > 0.5, pl.col("effect_allele"), pl.col("other_allele")
     result = result.keep((pl.col("frequency") - 0.5).abs() > 1e-4, otherwise="has no clear minor allele")
     frame = result.frame.with_columns(
@@ -122,9 +120,7 @@ def _in_order(frame: pl.DataFrame, ids: list[str], record: Path, listing: Path) 
     if ids == frame["variant"].to_list():
         return frame
     unique = frame.filter(pl.col("variant").is_unique())
-    ordered = pl.DataFrame({"variant": ids}, {"variant": pl.String}).join(
-        unique, "variant", "left", maintain_order="left"
-    )
+    ordered = pl.Series("variant", ids, pl.String).to_frame().join(unique, "variant", "left", maintain_order="left")
     if len(lost := ordered.filter(pl.col("effect_allele").is_null())):
         raise InputError(f"{record.name} names {lost['variant'][0]:.40}, which {listing.name} must list exactly once.")
     return ordered
@@ -135,7 +131,7 @@ def _load(file: Path, size: int) -> tuple[Any, list[str]]:
     if file.suffix == ".bin":
         return _load_binary(file, size), []
     if file.suffix not in (".npy", ".npz"):
-        return _load_text(file)
+        return _load_text(file, size)
     try:
         stored = np.load(file, mmap_mode="r")
         if not isinstance(stored, np.ndarray):
@@ -166,44 +162,44 @@ def _load_binary(file: Path, size: int) -> Floats:
     )
 
 
-def _load_text(file: Path) -> tuple[Floats, list[str]]:
+def _load_text(file: Path, listed: int) -> tuple[Floats, list[str]]:
+    """A square or a lower triangle. Its first row tells its size, so one that is too large is never read."""
+    header, lines = b"", _spaced_lines(file)
+    while (first := next(lines, b"")) and (not _is_number(first.split()[-1]) or _numbers_columns(first)):
+        header = first
+    names, width = header.decode(errors="replace").split(), len(first.split())
+    if {"SNP_A", "ID_A"} & set(names):
+        raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
+    named_rows = width > 1 and (len(names) == width - 1 or (len(names) >= width and not _is_number(first.split()[0])))
+    size = listed if width == 1 else width - named_rows
+    if not 0 < size <= MOST_VARIANTS:
+        raise InputError(f"{file.name} has {size:,} variants. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")
+    matrix, done = np.zeros((size, size), np.float32 if size > 5000 else np.float64), 0
+    rows = (line.partition(b" ")[2] if named_rows else line for line in chain([first], lines))
+    while batch := list(islice(rows, 1 + 500_000 // size)):
+        filled = np.tri(len(batch), size, done if width == 1 else size, dtype=bool)
+        if done + len(batch) > size or [line.count(b" ") + 1 for line in batch] != filled.sum(axis=1).tolist():
+            break
+        column = b"\n".join(batch).replace(b" ", b"\n").replace(b"NA", b"nan")
+        values = pl.read_csv(column, has_header=False, separator=" ", schema={"r": pl.Float64}, ignore_errors=True)["r"]
+        if values.has_nulls():
+            row = done + filled.nonzero()[0][values.is_null().arg_true()[0]]
+            raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.")
+        matrix[done : done + len(batch)][filled] = values.to_numpy()
+        done += len(batch)
+    if batch or done < size:
+        raise InputError(f"{file.name} is not square, nor a triangle, with {size:,} rows. Export it again.")
+    return matrix, names[-size:] if len(names) >= size and not _numbers_columns(header) else []
+
+
+def _spaced_lines(file: Path) -> Iterator[bytes]:
+    """The lines that hold anything, with single spaces between their fields."""
     texts = blocks(file)
     first = next(texts)
-    if re.search(rb"\b(SNP|ID)_A\b", first[:200]):
-        raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
     comma = b" " if re.match(rb"\s*[^\t;\n]*(\n|$)", first) else b"."  # beside tabs or semicolons, a decimal comma
     spaces = bytes.maketrans(b',;"\t', comma + b"   ")
     squeezed = in_advance(lambda text: squeeze(text.translate(spaces)), chain([first], texts))
-    lines = [line for text in squeezed for line in text.split(b"\n") if line.strip()]
-    above = list(takewhile(lambda line: not _is_number(line.split()[-1]) or _numbers_columns(line), lines))
-    lines, size = lines[len(above) :], len(lines) - len(above)
-    labels = above[-1].decode(errors="replace").split() if above and len(above[-1].split()) >= size else []
-    if not 0 < size <= MOST_VARIANTS:
-        raise InputError(f"{file.name} has {size:,} rows. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")
-    labels, triangle = labels[-size:], len(lines[0].split()) == 1
-    for row, line in enumerate(lines):
-        count = line.count(b" ") + 1
-        if labels and count == size + 1 and not triangle:
-            lines[row] = line.partition(b" ")[2]
-        elif count != (row + 1 if triangle else size):
-            raise InputError(
-                f"{file.name} is not square: it has {size:,} rows, and row {row + 1} has {count:,} values."
-            )
-    matrix, step = np.zeros((size, size)), 1 + 500_000 // size
-    filled = np.tri(size, dtype=bool) if triangle else np.ones((size, size), bool)
-    parts = [slice(start, start + step) for start in range(0, size, step)]
-    for rows, values in zip(parts, in_advance(lambda rows: _numbers(lines[rows]), parts), strict=True):
-        if values.has_nulls():
-            row = rows.start + filled[rows].nonzero()[0][values.is_null().arg_true()[0]]
-            raise InputError(f"Row {row + 1} of {file.name} holds something that is not a number.")
-        matrix[rows][filled[rows]] = values.to_numpy()
-    return matrix, [] if labels and _numbers_columns(above[-1]) else labels
-
-
-def _numbers(lines: list[bytes]) -> pl.Series:
-    """Every field of the lines, and null for any that is no number."""
-    column = b"\n".join(lines).replace(b" ", b"\n").replace(b"NA", b"nan")
-    return pl.read_csv(column, has_header=False, separator=" ", schema={"r": pl.Float64}, ignore_errors=True)["r"]
+    return (line for text in squeezed for line in text.split(b"\n") if line.strip())
 
 
 def _numbers_columns(line: bytes) -> bool:
@@ -220,9 +216,7 @@ def _is_number(field: bytes) -> bool:
 def _completed(matrix: Any) -> Floats:
     """The whole matrix, where only a triangle is stored: by PolyFun with half the diagonal, by PLINK with all."""
     is_sparse = not isinstance(matrix, np.ndarray)
-    dense: Floats = np.asarray(
-        matrix.toarray() if is_sparse else np.array(matrix), np.promote_types(matrix.dtype, np.float32)
-    )
+    dense = np.asarray(matrix.toarray() if is_sparse else np.array(matrix), np.promote_types(matrix.dtype, np.float32))
     halved = is_sparse and np.isclose(np.nan_to_num(dense.diagonal()).max(), 0.5)
     if halved or not any(row[at + 1 :].any() for at, row in enumerate(dense)):
         diagonal = dense.diagonal() * (2 if halved else 1)

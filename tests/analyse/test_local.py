@@ -17,7 +17,7 @@ from ldlib.analyse.simulate import simulate_gwas
 from ldlib.estimate import directions as module
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
-from ldlib.read.blocks import read_blocks
+from ldlib.read.lists import read_blocks
 from ldlib.read.traits import parse_traits, read_trait
 from ldlib.show import local as show
 

@@ -92,8 +92,8 @@ def test_a_matrix_of_minor_alleles_gets_them_from_frequencies(bim):
 @pytest.mark.parametrize(
     ("name", "write", "message"),
     [
-        ("m.npy", lambda path: np.save(path, R[:4]), "is square"),
-        ("m.npy", lambda path: np.save(path, R[:4, :4]), "4 rows, but m.bim lists 5"),
+        ("m.npy", lambda path: np.save(path, R[:4]), "Give a square matrix"),
+        ("m.npy", lambda path: np.save(path, R[:4, :4]), r"\(4, 4\), but m.bim lists 5"),
         ("m.npy", lambda path: np.save(path, R.astype(object)), "damaged"),
         ("m.npz", lambda path: path.write_bytes(b"PK\3\4cut"), "damaged"),
         ("m.npz", lambda path: np.savez(path, R, R), "exactly one matrix"),

@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from panel_files import simulate_genotypes, variant_table, write_plink
 
-from ldlib import InputError, Region, read_blocks, read_panel
-from ldlib.read.lists import read_ids
-from ldlib.read.references import read_reference
+from ldlib import InputError, Region, read_blocks, read_ids, read_ld_matrix, read_panel, read_reference
+from ldlib.read.inputs import FILES_READ
 
 COUNTS = simulate_genotypes(11, 8, missing=0.1)
 VCF_HEADER = """##fileformat=VCFv4.2
@@ -159,7 +159,7 @@ def test_blocks_that_touch_share_no_base(text, tmp_path):
         ("1 0 10\n1 10 NA", "1 10 NA"),
         ("1 9 2\n1 10 20", "1 9 2"),
         ("1\t10,583\t20,000", "10,583"),
-        ("chr a b", "no blocks"),
+        ("chr a b", "no regions"),
     ],
 )
 def test_bad_blocks(text, message, tmp_path):
@@ -183,7 +183,7 @@ def test_the_published_blocks(reference):
 def test_a_vcf_is_read_only_near_the_region_however_it_is_named(tmp_path, name):
     frame = variant_table(8)
     write_vcf(tmp_path / "ref", COUNTS, frame.with_columns(pos=frame["pos"] * 1000))
-    assert len(read_reference(panel=str(tmp_path / name), region="1:1500000-2500000")) == 3
+    assert len(read_reference(panel=str(tmp_path / name), region="1:1500000-2500000")) == 4
 
 
 def test_people_without_a_panel_do_not_read_the_current_folder(tmp_path, monkeypatch):
@@ -192,3 +192,30 @@ def test_people_without_a_panel_do_not_read_the_current_folder(tmp_path, monkeyp
     Path("people.txt").write_text("p1\np2\np3\n")
     with pytest.raises(InputError, match="No panel was given"):
         read_reference(people="people.txt")
+
+
+def test_every_file_of_a_panel_is_noted(write, tmp_path):
+    (tmp_path / "keep").write_text("p1\np3\n")
+    read_panel(write(tmp_path / "p", COUNTS, variant_table(8)), people=tmp_path / "keep")
+    assert set(tmp_path.iterdir()) <= FILES_READ.keys()
+
+
+@pytest.mark.parametrize("read", [read_panel, read_ld_matrix, read_blocks, read_ids])
+def test_a_missing_file_says_where_it_was_looked_for(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=str(tmp_path)):
+        read("ref/absent")
+
+
+def test_a_mistyped_data_set_is_named():
+    with pytest.raises(InputError, match="Did you mean the data set 'eur378_chr22'"):
+        read_panel("EUR378_chr_22")
+
+
+@pytest.mark.parametrize(("write", "module"), [(write_vcf, "cyvcf2"), (write_pgen, "pgenlib")])
+def test_a_missing_library_is_to_be_installed_by_this_pythons_pip(write, module, tmp_path, monkeypatch):
+    prefix = write(tmp_path / "p", COUNTS, variant_table(8))
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError) as refusal:
+        read_panel(prefix)
+    assert str(refusal.value).endswith(f"{sys.executable} -m pip install {module}")
