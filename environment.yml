@@ -30,6 +30,7 @@ dependencies:
   - pip:
       # conda-forge lacks these, or has them in older versions.
       - bed-reader>=1.1
+      - liftover>=1.5
       - math-core>=0.9,<0.10
       - polars>=2.0
       - -e .

@@ -149,6 +149,7 @@ class Variants(Displayed):
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()  # assumptions and repairs that a report should state
     steps: tuple[Step, ...] = ()
+    build: str | None = None  # "GRCh37" or "GRCh38", where known
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -209,7 +210,6 @@ class Sumstats(Variants):
     reading: Mapping[str, str] = field(default_factory=dict)  # "Format", "Effect allele", "z", "N": how each was found
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele
-    build: str | None = None  # "GRCh37" or "GRCh38", where known
     case_fraction: float | None = None  # the share of cases in `n`
     binary: bool = False  # declared to be a binary trait
     allele_assumed: bool = False  # the header does not say which is the effect allele, and nothing could test the guess

@@ -31,8 +31,9 @@ def match_variants(
     same_build, notes = None, []
     if own["pos"].count() and partner["pos"].count():
         # An id such as 1:12345 is only a position, so it says nothing about the build.
-        named = pairs.filter(~own["variant"].gather(pairs["own"]).str.contains(_POSITION_AS_ID))
-        agree = (own["pos"].gather(named["own"]) == partner["pos"].gather(named["partner"])).drop_nulls()
+        is_name = ~own["variant"].gather(pairs["own"]).str.contains(_POSITION_AS_ID)
+        same_place = own["pos"].gather(pairs["own"]) == partner["pos"].gather(pairs["partner"])
+        named, agree = pairs.filter(is_name), same_place.filter(is_name).drop_nulls()
         own_sites, partner_sites = _sites(own), _sites(partner)
         placed = _join(own_sites, partner_sites).with_columns(by_id=False)
         if len(agree) >= 10:
@@ -40,6 +41,7 @@ def match_variants(
         else:
             same_build = _match_rate(placed, own_sites, partner_sites) >= LEAST_MATCH_RATE
         if same_build:
+            pairs = pairs.filter(is_name | same_place)  # a lifted variant keeps the id of its old place
             extra = placed.join(pairs, on=["own", "partner"], how="anti")
             pairs = pl.concat([pairs, extra])
             if len(extra) > len(named):
@@ -52,6 +54,9 @@ def match_variants(
                     notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
             elif len(agree):
                 notes.append(f"Its positions are in another build than {reference.source}; only ids were matched.")
+    if own.is_empty():
+        losses = "; ".join(f"{step.reason.lower()}: {step.removed:,}" for step in gwas.steps if step.removed)
+        raise InputError(f"No variant of {gwas.source} is left ({losses}). Check those columns, or loosen the limits.")
     if pairs.is_empty():
         raise InputError(
             f"No variant of {gwas.source} ({_examples(own)}) matches {reference.source} ({_examples(partner)}). "
@@ -106,4 +111,4 @@ def _through_catalogue(
 def _examples(frame: pl.DataFrame) -> str:
     rows = frame.head(3).to_dicts()
     places = (f" at {row.get('chrom')}:{row['pos']}" if row.get("pos") else "" for row in rows)
-    return ", ".join(row["variant"] + place for row, place in zip(rows, places, strict=True)) or "no rows"
+    return ", ".join(row["variant"] + place for row, place in zip(rows, places, strict=True))
