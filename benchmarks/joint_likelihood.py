@@ -28,7 +28,7 @@ from simulated_people import (
 )
 
 import ldlib
-from ldlib.align.to_reference import align_to_reference
+from ldlib.analyse.prepare import align_to_reference
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.jackknife import correlation
 from ldlib.read.lists import read_blocks

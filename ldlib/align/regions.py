@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.results import Floats, Indices
-from ldlib.tables import MHC, Region, Variants
+from ldlib.tables import MHC, Region, Variants, chromosome_order
 
 GENOME_WIDE = 5e-8
 FLANK = 250_000  # how far a locus reaches beyond its outermost significant variants
 WIDEST = 2_000_000  # a longer run of significant variants is cut
+MARGIN = 500_000  # a scan fits this far beyond each locus, so that a neighbour's signal is not taken for its own
 
 
 def significant(threshold: float = GENOME_WIDE) -> pl.Expr:
@@ -35,7 +36,11 @@ def widened(region: Region, by: int) -> Region:
 
 
 def find_loci(gwas: Variants, *, threshold: float = GENOME_WIDE) -> list[Region]:
-    """Regions that do not overlap and hold every significant variant, in genome order. The MHC is one region."""
+    """Regions that do not overlap and hold every significant variant, in genome order. The MHC is one region.
+
+    >>> str(ldlib.find_loci(ldlib.read_sumstats("height"))[0])
+    '22:20525247-21067183'
+    """
     hits = gwas.frame.filter(significant(threshold)).drop_nulls(["chrom", "pos"])
     loci = [MHC] if hits.select(MHC.holds().any()).item() else []
     for (chrom,), rows in hits.filter(~MHC.holds()).group_by("chrom"):
@@ -46,10 +51,6 @@ def find_loci(gwas: Variants, *, threshold: float = GENOME_WIDE) -> list[Region]
                 low, high = (max(low, MHC.end), high) if run[0] > MHC.end else (low, min(high, MHC.start - 1))
             loci.append(Region(chrom, int(max(run[0] - FLANK, low + 1)), int(min(run[-1] + FLANK, high))))
     return sorted(loci, key=lambda locus: (chromosome_order(locus.chrom), locus.start))
-
-
-def chromosome_order(chrom: str) -> tuple[int, str]:
-    return (int(chrom), "") if chrom.isdecimal() else (10**9, chrom)
 
 
 def _runs(positions: Indices) -> list[Indices]:

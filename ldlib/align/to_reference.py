@@ -1,15 +1,16 @@
 """A GWAS joined to a panel, an LD matrix or another GWAS, with z turned to the allele that the reference counts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed, require_signs
+from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed
 from ldlib.align.match import match_variants
 from ldlib.errors import InputError
 from ldlib.results import Floats, Indices, Mask
-from ldlib.tables import Panel, Region, Step, Sumstats, Variants, in_usual_types
+from ldlib.tables import Region, Step, Sumstats, Variants
 
 FAULTS = (
     "Not in the reference",
@@ -19,6 +20,7 @@ FAULTS = (
 )
 MISMATCHED, UNSTRANDED, RIVALLED, MATCHED = 1, 2, 3, 4  # how far a row got; all but the last index FAULTS
 _SITE = ("variant", "chrom", "pos", "effect_allele", "other_allele", "row")
+Frequencies = Callable[[pl.DataFrame], Floats]  # of the counted allele at some of the reference's rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,16 +35,15 @@ class Locus(Variants):
     same_build: bool | None  # whether the GWAS's positions are the reference's; None if either has none
 
 
-def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | str | None = None) -> Locus:
-    """Join by variant and allele, never by row order. `region` is in the reference's build."""
-    require_signs(gwas)
+def join(gwas: Sumstats, reference: Variants, frequency_of: Frequencies, region: Region | str | None = None) -> Locus:
+    """Join by variant and allele, never by row order."""
     matches = match_variants(gwas, reference)
-    frame, pairs, notes = gwas.rows.collect(), matches.pairs, [*gwas.notes, *matches.notes]
+    frame, pairs, notes = gwas.frame, matches.pairs, [*gwas.notes, *matches.notes]
     sites = reference.frame if "row" in reference.frame.columns else reference.frame.with_row_index("row")
     own, partner = pairs["own"].to_numpy(), pairs["partner"].to_numpy()
-    mine, theirs = in_usual_types(frame[own]), sites[partner]
+    mine, theirs = frame[own], sites[partner]
     if mine["effect_allele"].count() and theirs["effect_allele"].count():
-        sign, stage, strand_notes = _orient(mine, theirs, pairs["by_id"].to_numpy(), reference)
+        sign, stage, strand_notes = _orient(mine, theirs, pairs["by_id"].to_numpy(), frequency_of)
         notes += strand_notes
     elif gwas.aligned and isinstance(reference, Sumstats) and reference.aligned:
         sign, stage = np.ones(len(own)), np.full(len(own), MATCHED)
@@ -55,7 +56,7 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
         some = np.flatnonzero(stage == MATCHED)
         some = some[:: max(1, len(some) // 1000)]
         turned = 0.5 + (mine["frequency"].to_numpy()[some] - 0.5) * sign[some]
-        share = opposed_share(turned, reference_frequency(reference, theirs, some))
+        share = opposed_share(turned, frequency_of(theirs[some]))
         refuse_reversed(share, gwas.source, reference.source)
         if share > 0.1 and (frame["frequency"] <= 0.5).all():
             mine = mine.with_columns(maf="frequency", frequency=pl.lit(None, pl.Float64))
@@ -67,7 +68,9 @@ def align_to_reference(gwas: Sumstats, reference: Variants, *, region: Region | 
     )
     joined = theirs.select(_SITE).hstack(statistics).with_columns(partner=partner).filter(stage == MATCHED)
 
-    steps, placed = list(gwas.steps), frame.drop("chrom", "pos", strict=False) if matches.same_build is False else frame
+    steps, placed = list(gwas.steps), frame
+    if matches.same_build is False:
+        placed = frame.with_columns(chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64))
     failed = theirs.select(pl.col("chrom").cast(pl.String), "pos", own=own, stage=stage).filter(stage < MATCHED)
     missing = _missing(placed, own[stage == MATCHED], failed)
     remaining = len(frame)
@@ -102,7 +105,7 @@ def _missing(rows: pl.DataFrame, matched: Indices, failed: pl.DataFrame) -> pl.D
     """The other rows, with how far each got. One that met a partner takes the reference's position."""
     lost = np.ones(len(rows), bool)
     lost[matched] = False
-    missing, failed = in_usual_types(rows.filter(lost)), failed.filter(lost[failed["own"].to_numpy()])
+    missing, failed = rows.filter(lost), failed.filter(lost[failed["own"].to_numpy()])
     failed = failed.sort("stage", "chrom", "pos").unique("own", keep="last")
     at = np.searchsorted(np.flatnonzero(lost), failed["own"].to_numpy())
     missing = missing.with_columns(stage=np.zeros(len(missing), np.uint8))
@@ -112,7 +115,7 @@ def _missing(rows: pl.DataFrame, matched: Indices, failed: pl.DataFrame) -> pl.D
 
 
 def _orient(
-    mine: pl.DataFrame, theirs: pl.DataFrame, by_id: Mask, reference: Variants
+    mine: pl.DataFrame, theirs: pl.DataFrame, by_id: Mask, frequency_of: Frequencies
 ) -> tuple[Floats, Indices, list[str]]:
     """For each pair of rows, the sign that takes z to the reference's allele, and how far the pair got."""
     first, second = Alleles.of(mine), Alleles.of(theirs)
@@ -129,7 +132,7 @@ def _orient(
     if len(flipped) >= 5 and not 0.01 < flipped.mean() < 0.99:
         sign[ambiguous] *= -1 if flipped.mean() > 0.5 else 1
     elif len(rows := np.flatnonzero(ambiguous)):
-        own, other = mine["frequency"].to_numpy()[rows] - 0.5, reference_frequency(reference, theirs, rows) - 0.5
+        own, other = mine["frequency"].to_numpy()[rows] - 0.5, frequency_of(theirs[rows]) - 0.5
         sign[rows] = np.where(own * other > 0, 1, -1)
         trusted = (mine["frequency"] > 0.5).any()  # Otherwise they may be minor-allele frequencies.
         stage[rows[~(trusted & (np.abs(own) > 0.1) & (np.abs(other) > 0.1))]] = UNSTRANDED
@@ -164,15 +167,3 @@ def _rivalled(pairs: pl.DataFrame) -> Indices:
     # A variant that the reference lists twice is one variant; two rows of the GWAS for one of its variants are not.
     winners = best.sort("partner").filter(pl.col("own").is_first_distinct()).filter(pl.col("partner").is_unique())
     return np.setdiff1d(contested["pair"].to_numpy(), winners["pair"].to_numpy())
-
-
-def reference_frequency(reference: Variants, sites: pl.DataFrame, indices: Indices | slice = slice(None)) -> Floats:
-    """The reference's frequency of its counted allele at the sites, or at some of them; NaN where it has none."""
-    if not isinstance(reference, Panel):
-        known = "frequency" in sites.columns and (sites["frequency"] > 0.5).any()
-        return (sites["frequency"].to_numpy() if known else np.full(len(sites), np.nan))[indices]
-    rows = sites["row"].to_numpy()[indices]
-    parts = np.array_split(rows, 1 + len(rows) * reference.people // 20_000_000)
-    counts = (reference.read_rows(part) for part in parts if len(part))
-    halves = [np.nansum(part, axis=0) / np.maximum(2 * (~np.isnan(part)).sum(axis=0), 1) for part in counts]
-    return np.concatenate([[], *halves])

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from ldlib.align.regions import GENOME_WIDE, WIDEST, widened
-from ldlib.align.to_reference import Locus
-from ldlib.analyse.locus import (
-    IDENTITY,
-    LocusFit,
-    LocusFitter,
-    check_and_align,
-    left_out_rows,
-    locus_rows,
-    size_from_all_frequencies,
-    strongest_first,
-)
-from ldlib.errors import InputError
+from ldlib.analyse.fine_mapping import fine_map_gwas
+from ldlib.analyse.locus import LocusFit, LocusFitter
+from ldlib.analyse.prepare import IDENTITY, Omissions, Origin, check_and_align, left_out_rows, locus_rows
+from ldlib.analyse.simulate import simulate_locus
+from ldlib.errors import InputError, expect
 from ldlib.estimate.colocalisation import (
     HYPOTHESES,
     Colocalisation,
@@ -32,8 +24,9 @@ from ldlib.estimate.colocalisation import (
     colocalise_signals,
     shared_samples,
 )
-from ldlib.results import Displayed, Floats, as_table
-from ldlib.tables import Panel, Region, Sumstats, Variants
+from ldlib.read.sumstats import read_sumstats
+from ldlib.results import Floats, Result, as_table
+from ldlib.tables import Panel, Region, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,24 +34,38 @@ if TYPE_CHECKING:
 MOST_UNPLACED = 10_000  # more variants than this, without positions, cannot be one locus
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PairedLocus(Displayed):
-    """Two traits on the variants that they share at a locus."""
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PairedLocus(Result):
+    """Two traits on the variants that they share at a locus.
+
+    >>> ldlib.colocalise(*[ldlib.read_sumstats("height")] * 2, region="22:45300000-46300000").samples.verdict
+    'likely'
+    """
+
+    shown_by = "colocalisation:PAIR"
 
     traits: tuple[LocusFit, ...]  # fine-mapped only where there is a panel
+    origins: tuple[Origin, ...]
+    omissions: tuple[Omissions, ...]
     single: Colocalisation  # supposing one causal variant at most for each trait
     sets: Mapping[tuple[int, int], Colocalisation]  # for each pair of credible sets
     samples: SharedSamples
-    aligned: tuple[Locus, ...]
-    reference: Variants
     searched: bool  # the region was chosen from the data
+    suffix: str = ""  # ends the names of its figures
+
+    def __repr__(self) -> str:
+        return f"PairedLocus({self.names}, H4={self.best.posterior[4]:.3f})"
+
+    @property
+    def names(self) -> list[str]:
+        return [origin.name for origin in self.origins]
 
     @property
     def best(self) -> Colocalisation:
         """The pair of credible sets most likely to be shared or, without any, the single-signal result."""
         return max(self.sets.values(), key=lambda pair: pair.posterior[4], default=self.single)
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
         """A row for the single-signal result, then one for each pair of credible sets."""
         names = self.traits[0].frame["variant"]
@@ -69,25 +76,20 @@ class PairedLocus(Displayed):
             for (i, j), pair in [((None, None), self.single), *self.sets.items()]
         ).astype({"first_set": "Int64", "second_set": "Int64"})
 
-    @cached_property
-    def variants(self) -> pd.DataFrame:
-        """A row for each variant. `shared_probability` is that of the best comparison, given that H4 holds."""
+    @property
+    def frame(self) -> pl.DataFrame:
         columns = {
             f"{side}_{name}": trait.frame[name]
             for side, trait in zip(("first", "second"), self.traits, strict=True)
             for name in ("z", "n", "pip", "credible_set")
             if name in trait.frame
         }
-        return self.traits[0].frame.select(*IDENTITY, **columns, shared_probability=self.best.shared).to_pandas()
+        return self.traits[0].frame.select(*IDENTITY, **columns, shared_probability=self.best.shared)
 
-    def left_out(self, trait: int) -> pd.DataFrame:
-        """One trait's significant variants in the region that were not compared, strongest first."""
-        aligned, used = self.aligned[trait], self.traits[trait]
-        alone = aligned.frame.join(used.frame, on="row", how="anti").with_columns(
-            reason=pl.lit("Not in the other GWAS")
-        )
-        lost = left_out_rows(aligned.missing, alone)
-        return strongest_first(lost.filter(used.extent.holds()) if used.has_positions else lost, GENOME_WIDE)
+    @property
+    def variants(self) -> pd.DataFrame:
+        """A row for each variant. `shared_probability` is that of the best comparison, given that H4 holds."""
+        return self.frame.to_pandas()
 
 
 def colocalise(
@@ -100,54 +102,73 @@ def colocalise(
     p2: float = 1e-4,
     p12: float = 1e-5,
     p12_sets: float = 5e-6,
+    effects: int = 10,
+    coverage: float = 0.95,
+    purity: float = 0.5,
+    refine: bool = True,
     quality: Mapping[str, float] | None = None,
-    **options: Any,
 ) -> PairedLocus:
     """Do two GWAS share a causal variant in `region`? With a panel, each pair of credible sets is compared as well.
 
     The region is in the build of the panel, or else of the first GWAS that has positions. Without a region, files that
     hold one locus are used whole; otherwise it is the megabase round the variant whose weaker z is strongest.
-    `quality` and `options` are as in `fine_map_gwas`.
+    `effects` to `quality` are as in `fine_map_gwas`.
+
+    >>> panel, region = ldlib.read_panel("eur378_chr22"), "22:45300000-46300000"
+    >>> pair = ldlib.colocalise(*ldlib.example_pair(panel, region), region=region, panel=panel)
+    >>> bool(pair.table["H4"].max() > 0.9)
+    True
     """
-    placed = second if first.column("pos") is None and second.column("pos") is not None else first
-    reference = panel or placed
-    aligned = tuple(check_and_align(gwas, reference, GENOME_WIDE, quality) for gwas in (first, second))
-    a, b = (
+    expect("first", first, Sumstats, "Read it with `read_sumstats`.")
+    expect("second", second, Sumstats, "Read it with `read_sumstats`.")
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
+    fitter = None if panel is None else LocusFitter(panel, options)
+    placed = second if second.frame["pos"].count() and not first.frame["pos"].count() else first
+    aligned = [check_and_align(gwas, panel or placed, GENOME_WIDE, quality) for gwas in (first, second)]
+    shared = [
         one.frame.join(other.frame, on="row", how="semi", maintain_order="left")
         for one, other in (aligned, aligned[::-1])
-    )
-    chosen = Region.parse(region) if region else _shared_peak(a, b)
-    frames = [
-        locus_rows(Variants(frame=frame, source=f"{first.source} with {second.source}"), chosen) for frame in (a, b)
     ]
-
-    traits, sets = tuple(LocusFit(chosen, frame) for frame in frames), {}
-    if panel:
-        sizes = ({"effective_panel_size": size_from_all_frequencies(locus.frame, panel)} for locus in aligned)
-        traits = tuple(
-            LocusFitter(panel, options=options | size).fit(chosen, frame)
-            for size, frame in zip(sizes, frames, strict=True)
-        )
-        sets = colocalise_sets(*(trait.fit for trait in traits if trait.fit), p1=p1, p2=p2, p12=p12_sets)
+    chosen = Region.parse(region) if region else _shared_peak(*shared)
+    traits, origins, omissions, factors = [], [], [], []
+    for gwas, locus, rows in zip((first, second), aligned, shared, strict=True):
+        frame = locus_rows(rows, chosen, f"{first.source} with {second.source}")
+        traits.append(fitter.sized(locus.frame).fit(chosen, frame) if fitter else LocusFit(chosen, frame))
+        alone = locus.frame.join(frame, on="row", how="anti").with_columns(reason=pl.lit("Not in the other GWAS"))
+        omissions.append(Omissions.of(locus, left_out_rows(locus.missing, alone), traits[-1].extent, GENOME_WIDE))
+        origins.append(Origin.of(gwas, locus, frame.height))
+        factors.append(_log_bayes_factors(gwas, frame))
+    fits = [trait.fit for trait in traits if trait.fit]
     return PairedLocus(
-        traits=traits,
-        single=colocalise_signals(*map(_log_bayes_factors, (first, second), frames), p1=p1, p2=p2, p12=p12),
-        sets=sets,
-        samples=shared_samples(a["z"].to_numpy(), b["z"].to_numpy()),
-        aligned=aligned,
-        reference=reference,
+        traits=tuple(traits),
+        origins=tuple(origins),
+        omissions=tuple(omissions),
+        single=colocalise_signals(*factors, p1=p1, p2=p2, p12=p12),
+        sets=colocalise_sets(*fits, p1=p1, p2=p2, p12=p12_sets) if fits else {},
+        samples=shared_samples(*(rows["z"].to_numpy() for rows in shared)),
         searched=bool(chosen and not region),
     )
 
 
+def example_pair(panel: Panel, region: Region | str, *, seed: int = 1) -> tuple[Sumstats, Sumstats]:
+    """Real height, and a trait simulated to share its clearest signal in a region of chromosome 22.
+
+    >>> height, simulated = ldlib.example_pair(ldlib.read_panel("eur378_chr22"), "22:45300000-46300000")
+    >>> simulated.name
+    'Simulated trait'
+    """
+    height = read_sumstats("height")
+    cause = fine_map_gwas(height, panel, region=region, detailed=0).table["best_variant"][0]
+    nearby = panel.keep(Region.parse(region).holds(), otherwise="Outside the region")
+    simulated = simulate_locus(nearby, {cause: 0.04}, n=50_000, seed=seed)
+    about = f"Not real: 50,000 people simulated on the panel's LD, with {cause} as the only causal variant"
+    return height, replace(simulated, name="Simulated trait", about=about)
+
+
 def _shared_peak(a: pl.DataFrame, b: pl.DataFrame) -> Region | None:
-    if not a["pos"].count():
-        if a.height > MOST_UNPLACED:
-            raise InputError(
-                "Neither GWAS has positions, and they hold more than one locus. Give a panel and a region."
-            )
-        return None
-    if a["chrom"].n_unique() == 1 and a.select(pl.col("pos").max() - pl.col("pos").min()).item() <= 2 * WIDEST:
+    if not a["pos"].count() and a.height > MOST_UNPLACED:
+        raise InputError("Neither GWAS has positions, and they hold more than one locus. Give a panel and a region.")
+    if not a["pos"].count() or (a["chrom"].n_unique() == 1 and np.ptp(a["pos"].drop_nulls().to_numpy()) <= 2 * WIDEST):
         return None
     weaker = np.minimum(a["z"].abs(), b["z"].abs()) * a["pos"].is_not_null().to_numpy()
     chrom, pos = a.select("chrom", "pos").row(int(np.argmax(weaker)))
@@ -156,8 +177,7 @@ def _shared_peak(a: pl.DataFrame, b: pl.DataFrame) -> Region | None:
 
 def _log_bayes_factors(gwas: Sumstats, frame: pl.DataFrame) -> Floats:
     """Effects are per allele where frequencies are known, and otherwise per standard deviation of the genotype."""
-    f = frame["frequency"]
+    f, binary = frame["frequency"], gwas.size.case_fraction is not None
     variance = (2 * f * (1 - f)).fill_null(strategy="mean").fill_null(1)
-    binary = bool(gwas.case_fraction or gwas.column("n_effective") is not None)
     se = (2 if binary else 1) / (frame["n"] * variance).sqrt()
     return approximate_log_bayes_factors(frame["z"], se, prior_sd=0.2 if binary else 0.15)

@@ -2,61 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ldlib.align.regions import GENOME_WIDE, find_loci, widened
+from ldlib.align.regions import GENOME_WIDE, MARGIN, find_loci, widened
 from ldlib.align.to_reference import Locus
-from ldlib.analyse.locus import (
-    LocusFit,
-    LocusFitter,
-    check_and_align,
-    left_out_rows,
-    locus_rows,
-    size_from_all_frequencies,
-    strongest_first,
-    variant_names,
-)
-from ldlib.errors import InputError
+from ldlib.analyse.locus import LDSource, LocusFit, LocusFitter
+from ldlib.analyse.prepare import Omissions, Origin, check_and_align, left_out_rows, locus_rows
+from ldlib.errors import InputError, expect
 from ldlib.executor import Executor
-from ldlib.results import Displayed, as_table
+from ldlib.results import Result, as_table
 from ldlib.tables import MHC, LDMatrix, Panel, Region, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MARGIN = 500_000  # a scan fits this far beyond each locus, so that a neighbour's signal is not taken for its own
 SET_COLUMNS = "locus credible_set lead_variant chrom pos z pip size coverage purity log_bayes_factor variants"
 LOCUS_COLUMNS = "locus variants lead_variant z credible_sets best_variant pip effective_panel_size note"
+Task = tuple[LocusFit, bool]  # a locus not yet fitted, and whether it is shown in detail
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Scan(Displayed):
-    """The fine-mapped loci of one GWAS, in genome order. Positions and alleles are the reference's."""
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Scan(Result):
+    """The fine-mapped loci of one GWAS, in genome order. Positions and alleles are the reference's.
+
+    >>> scan = ldlib.fine_map_gwas(ldlib.read_sumstats("height"), ldlib.read_panel("eur378_chr22"), detailed=0)
+    >>> len(scan.loci)
+    12
+    """
+
+    shown_by = "fine_mapping:SCAN"
 
     loci: tuple[LocusFit, ...]
-    aligned: Locus
-    fitter: LocusFitter
+    trait: Origin
+    ld: LDSource
+    omissions: Omissions
+    overview: pl.DataFrame  # chrom, pos, z and matched, for enough variants to draw a Manhattan plot
     searched: bool  # the loci were found by significance, not given
     threshold: float
+
+    def __repr__(self) -> str:
+        return f"Scan({self.trait.name!r}, loci={len(self.loci)}, credible_sets={len(self.credible_sets)})"
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each locus."""
         return as_table([_summary(locus) for locus in self.loci]).reindex(columns=LOCUS_COLUMNS.split())
 
-    @cached_property
+    @property
     def variants(self) -> pd.DataFrame:
         """A row for each variant of each locus."""
         frames = [locus.own.select(pl.lit(locus.name).alias("locus"), pl.all()) for locus in self.loci]
-        empty = self.aligned.frame.clear().select(pl.lit("").alias("locus"), pl.all(), pip=0.0, credible_set=0)
-        return (
-            pl.concat([empty.clear(), *frames], how="diagonal_relaxed").drop("row", "inside", strict=False).to_pandas()
-        )
+        if not frames:
+            return as_table({name: [] for name in ("locus", "variant", "chrom", "pos", "z", "pip", "credible_set")})
+        return pl.concat(frames, how="diagonal_relaxed").drop("row", "inside").to_pandas()
 
     @cached_property
     def credible_sets(self) -> pd.DataFrame:
@@ -71,13 +74,21 @@ class Scan(Displayed):
                 rows.append(dict(zip(SET_COLUMNS.split(), values, strict=True)))
         return as_table(rows).reindex(columns=SET_COLUMNS.split())
 
-    @cached_property
+    @property
+    def configurations(self) -> pd.DataFrame:
+        """The competing sets of causal variants at each locus that is shown in detail."""
+        rows = [{"locus": locus.name} | row for locus in self.detailed for row in locus.explanations]
+        return as_table(rows or {"locus": [], "causal_variants": []})
+
+    @property
     def left_out(self) -> pd.DataFrame:
         """The significant variants that no credible set could hold, strongest first, each with the reason."""
-        lost = self.aligned.missing if self.searched else self.aligned.missing.filter(self.loci[0].extent.holds())
-        reason = "Set aside: " + pl.col("set_aside")
-        aside = [locus.own.drop_nulls("set_aside").with_columns(reason=reason) for locus in self.loci if locus.fit]
-        return strongest_first(left_out_rows(lost, *aside), self.threshold)
+        return self.omissions.rows.to_pandas()
+
+    @property
+    def detailed(self) -> list[LocusFit]:
+        """The loci that a report shows in detail, strongest first."""
+        return [locus for locus in self.strongest(len(self.loci)) if locus.configurations or not self.searched]
 
     def strongest(self, count: int) -> list[LocusFit]:
         """The fitted loci with the largest |z|."""
@@ -92,45 +103,67 @@ def fine_map_gwas(
     threshold: float = GENOME_WIDE,
     in_sample: bool = False,
     panel_size: float | None = None,
+    effective_panel_size: float | None = None,
+    effects: int = 10,
+    coverage: float = 0.95,
+    purity: float = 0.5,
+    refine: bool = True,
     prior_weights: Mapping[str, float] | None = None,
     given: str | Iterable[str] = (),
     quality: Mapping[str, float] | None = None,
+    detailed: int = 3,
     executor: Executor | None = None,
-    **options: Any,
 ) -> Scan:
     """Fine-map `region`, in the reference's build. Without one: an LD matrix whole, or a panel's significant loci.
 
-    An LD matrix needs `panel_size` or `in_sample`. `prior_weights` maps variant ids to weights, and
-    a few unlisted ones get the median. `given` names variants to condition on, which adds a column `conditional_z`.
-    `quality` overrides the fine-mapping thresholds of `quality_control`, and `options` (effects, coverage, purity,
-    refine) go to `fine_map`. A scan records a locus that fails, and goes on.
+    An LD matrix needs `panel_size` or `in_sample`. `effective_panel_size` to `refine` are as in `fine_map`.
+    `prior_weights` maps variant ids to weights, and a few unlisted ones get the median. `given` names variants to
+    condition on, which adds a column `conditional_z`. `quality` overrides the thresholds of `quality_control`.
+    The `detailed` strongest loci also get their competing configurations. A scan records a locus that fails.
+
+    >>> gwas, panel = ldlib.read_sumstats("height"), ldlib.read_panel("eur378_chr22")
+    >>> ldlib.fine_map_gwas(gwas, panel, region="22:20500000-21100000").credible_sets["lead_variant"].tolist()
+    ['rs1477178']
     """
+    expect("gwas", gwas, Sumstats, "Read it with `read_sumstats`.")
+    given = tuple(given.replace(",", " ").split() if isinstance(given, str) else given)
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
+    fitter = LocusFitter(
+        reference, options | {"effective_panel_size": effective_panel_size}, in_sample, panel_size, given
+    )
     chosen = Region.parse(region) if region else None
-    aligned, given = check_and_align(gwas, reference, threshold, quality), variant_names(given)
+    aligned = check_and_align(gwas, reference, threshold, quality)
     if prior_weights is not None:
         aligned = _weighted(aligned, prior_weights, chosen)
     searched = not region and isinstance(reference, Panel)
-    tasks: Sequence[tuple[Region | None, pl.DataFrame]]
     if searched:
-        tasks = _windows(aligned.frame, find_loci(aligned, threshold=threshold))
+        tasks = _windows(aligned.frame, find_loci(aligned, threshold=threshold), detailed)
     else:
-        tasks = [(chosen, locus_rows(aligned, chosen))]
+        tasks = [(LocusFit(chosen, locus_rows(aligned.frame, chosen, gwas.source)), detailed > 0)]
     for name in given:
-        if not any(name in frame["variant"] or name in frame["gwas_variant"] for _, frame in tasks):
+        if not any(name in locus.frame["variant"] or name in locus.frame["gwas_variant"] for locus, _ in tasks):
             raise InputError(f"Cannot condition on {name}: {reference.source} and the GWAS share no such variant here.")
-    size = None if in_sample else size_from_all_frequencies(aligned.frame, reference)
-    fitter = LocusFitter(reference, in_sample, panel_size, given, options | {"effective_panel_size": size})
-    loci = []
-    if searched:
-        light = replace(fitter, reference=replace(reference, frame=reference.frame.clear()))  # Tasks bring their rows.
-        many = len(tasks) >= 30  # enough to repay the start of processes
-        loci = (executor or Executor()).map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
-    if tasks and not any(locus.fit or locus.region == MHC for locus in loci):
-        loci = [fitter.fit(*task) for task in tasks]  # when nothing can be fitted, the error is the answer
-    return Scan(loci=tuple(loci), aligned=aligned, fitter=fitter, searched=searched, threshold=threshold)
+
+    loci = _fit_all(tasks, fitter.sized(aligned.frame), executor or Executor())
+    reason = "Set aside: " + pl.col("set_aside")
+    aside = [locus.own.drop_nulls("set_aside").with_columns(reason=reason) for locus in loci if locus.fit]
+    scan = Scan(
+        loci=tuple(loci),
+        trait=Origin.of(gwas, aligned, sum(int(locus.frame["inside"].sum()) for locus in loci)),
+        ld=fitter.source,
+        omissions=Omissions.of(
+            aligned, left_out_rows(aligned.missing, *aside), None if searched else loci[0].extent, threshold
+        ),
+        overview=_overview(aligned),
+        searched=searched,
+        threshold=threshold,
+    )
+    ranked = {locus: replace(locus, suffix=f"_{rank}") for rank, locus in enumerate(scan.detailed, 1) if searched}
+    return replace(scan, loci=tuple(ranked.get(locus, locus) for locus in loci))
 
 
 def _weighted(aligned: Locus, weights: Mapping[str, float], region: Region | None) -> Locus:
+    expect("prior_weights", weights, Mapping, "Map ids to weights, or read a file of them with `read_prior_weights`.")
     values = pl.Series(list(weights.values()), dtype=pl.Float64)
     if not (values.is_finite() & (values >= 0)).all():
         raise InputError("The prior weights must be numbers of 0 or more.")
@@ -142,29 +175,49 @@ def _weighted(aligned: Locus, weights: Mapping[str, float], region: Region | Non
     count = f"{used.null_count():,} of {len(used):,} variants have no prior weight"
     if used.null_count() > used.count():
         raise InputError(f"{count}. Weights are relative, so list the ordinary variants too, by the GWAS's ids.")
-    frame = frame.with_columns(pl.col("prior_weight").fill_null(pl.lit(used.median(), pl.Float64)))
-    return replace(
-        aligned, frame=frame, notes=aligned.notes + (f"{count}, and were given the median.",) * used.has_nulls()
-    )
+    if used.has_nulls():
+        aligned = replace(aligned, notes=(*aligned.notes, f"{count}, and were given the median."))
+    return replace(aligned, frame=frame.with_columns(pl.col("prior_weight").fill_null(pl.lit(used.median()))))
 
 
-def _windows(frame: pl.DataFrame, regions: list[Region]) -> list[tuple[Region, pl.DataFrame]]:
+def _windows(frame: pl.DataFrame, regions: list[Region], detailed: int) -> list[Task]:
     """Each region with its variants and those of its margin."""
-    chromosomes, windows = frame.partition_by("chrom", as_dict=True), []
+    chromosomes, loci = frame.partition_by("chrom", as_dict=True), []
     for region in regions:
         rows, wide = chromosomes[(region.chrom,)], widened(region, MARGIN)
         start, stop = rows["pos"].search_sorted(pl.Series([wide.start, wide.end + 1]))
-        windows.append((region, rows[start:stop].with_columns(inside=region.holds())))
-    return windows
+        failure = "It is the MHC, whose long LD no outside panel captures." if region == MHC else ""
+        loci.append(LocusFit(region, rows[start:stop].with_columns(inside=region.holds()), failure=failure))
+    strongest = sorted((locus for locus in loci if not locus.failure), key=lambda locus: -abs(locus.lead["z"]))
+    return [(locus, locus in strongest[:detailed]) for locus in loci]
 
 
-def _try_to_fit(task: tuple[Region | None, pl.DataFrame], fitter: LocusFitter) -> LocusFit:
-    if task[0] == MHC:
-        return LocusFit(*task, failure="It is the MHC, whose long LD no outside panel captures.")
+def _fit_all(tasks: list[Task], fitter: LocusFitter, executor: Executor) -> list[LocusFit]:
+    light = replace(fitter, reference=replace(fitter.reference, frame=fitter.reference.frame.clear()))
+    many = len(tasks) >= 30  # enough to repay the start of processes
+    loci = executor.map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
+    if tasks and not any(locus.fit for locus in loci) and not any(locus.failure for locus, _ in tasks):
+        raise InputError(loci[0].failure)  # when nothing can be fitted, the error is the answer
+    return loci
+
+
+def _try_to_fit(task: Task, fitter: LocusFitter) -> LocusFit:
+    locus, detailed = task
     try:
-        return fitter.fit(*task)
+        return locus if locus.failure else fitter.fit(locus.region, locus.frame, detailed=detailed)
     except (ValueError, ArithmeticError, MemoryError) as error:
-        return LocusFit(*task, failure=str(error) or type(error).__name__)
+        return replace(locus, failure=str(error) or type(error).__name__)
+
+
+def _overview(aligned: Locus) -> pl.DataFrame:
+    """Weak variants are thinned, and so are strong ones that would only hide one another."""
+    parts = []
+    for rows, matched in (aligned.frame, True), (aligned.missing, False):
+        sampled = pl.int_range(pl.len()) % (1 + rows.height // 50_000) == 0
+        rows = rows.select("chrom", "pos", "z", matched=matched).filter(sampled | (pl.col("z").abs() > 3))
+        spot = pl.struct("chrom", pl.col("pos") // 50_000, pl.col("z").abs().round(1))
+        parts.append(rows.drop_nulls().filter(spot.is_first_distinct()))
+    return pl.concat(parts, how="vertical_relaxed")
 
 
 def _summary(locus: LocusFit) -> dict[str, Any]:
@@ -178,5 +231,5 @@ def _summary(locus: LocusFit) -> dict[str, Any]:
         "best_variant": best["variant"],
         "pip": best["pip"],
         "effective_panel_size": locus.fit.effective_panel_size,
-        "note": locus.fit.fallback or "",
+        "note": str(locus.fit.fallback or ""),
     }

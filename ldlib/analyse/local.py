@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ldlib.align.to_reference import align_to_reference, reference_frequency
 from ldlib.analyse.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
+from ldlib.analyse.prepare import align_to_reference, reference_frequency
 from ldlib.errors import InputError
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise

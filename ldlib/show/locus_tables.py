@@ -1,19 +1,14 @@
 """The tables of the fine-mapping and colocalisation reports, and the record of how their inputs were read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 import polars as pl
 
-from ldlib.analyse.colocalisation import PairedLocus
 from ldlib.analyse.fine_mapping import Scan
-from ldlib.analyse.locus import LocusFit, variant_names
-from ldlib.estimate.colocalisation import Colocalisation
-from ldlib.estimate.configurations import Configurations
-from ldlib.read.datasets import credit
-from ldlib.read.traits import Trait
-from ldlib.show.text import Finding, escape, show_findings, show_table
-from ldlib.tables import Panel, Step, Variants
+from ldlib.analyse.locus import LDSource, LocusFit
+from ldlib.analyse.prepare import Omissions, Origin
+from ldlib.show.text import Table, escape, steps_table
 
 MOST_ROWS = 40
 HEADINGS = {"z": "z", "pip": "PIP", "pos": "Position", "credible_set": "Set", "log_bayes_factor": "Log Bayes factor"}
@@ -24,71 +19,59 @@ FORMATS = (
 )
 
 
-def show_rows(table: pd.DataFrame, caption: str, *, most: int = MOST_ROWS) -> None:
-    """The first rows of a result's table, under readable headings, without the columns that are empty."""
+def first_rows(table: pd.DataFrame, caption: str, *, most: int = MOST_ROWS) -> Iterator[Table]:
+    """The top of a table under readable headings, without the columns that are empty. Nothing if it has no rows."""
+    if len(table) > most:
+        caption += f" ({most} of {len(table):,})"
     if len(table):
         shown = table.head(most).replace("", None).dropna(axis="columns", how="all")
         shown = shown.rename(columns=lambda name: HEADINGS.get(name, name.capitalize().replace("_", " ")))
-        show_table(shown, formats=FORMATS, caption=caption + f" ({most} of {len(table):,})" * (len(table) > most))
+        yield Table(shown, caption, FORMATS)
 
 
-def show_loci(scan: Scan) -> None:
-    table = scan.table.drop(columns=["note", *["effective_panel_size"] * scan.fitter.in_sample])
-    table = table.loc[table["z"].abs().nlargest(MOST_ROWS).index.sort_values()]
-    show_rows(table, f"The {len(table)} strongest loci; all are in loci.tsv" if len(scan.loci) > MOST_ROWS else "")
+def loci(scan: Scan) -> Iterator[Table]:
+    table = scan.table.drop(columns=["note", "effective_panel_size"] if scan.ld.in_sample else "note")
+    caption = "Loci, strongest first. The lead variant has the largest |z|, and the best variant the largest PIP"
+    return first_rows(table.sort_values("z", key=abs, ascending=False), caption)
 
 
-def show_sets(scan: Scan, locus: LocusFit) -> None:
-    table = scan.credible_sets[scan.credible_sets["locus"] == locus.name]
-    members = (text.split(",") for text in table["variants"])
-    table = table.assign(other_members=[", ".join(names[1:4]) + ", …" * (len(names) > 4) for names in members])
-    table = table.drop(columns=["locus", "chrom", "log_bayes_factor", "variants"])
-    show_rows(table, "Credible sets. Purity is the least |r| between two members")
+def sets(locus: LocusFit) -> Iterator[Table]:
+    rows = [
+        {"credible_set": number, "lead_variant": locus.frame["variant"][found.lead], "size": len(found.indices)}
+        | {"coverage": found.coverage, "purity": found.purity, "log_bayes_factor": found.log_bayes_factor}
+        for number, found in enumerate(locus.credible_sets, 1)
+    ]
+    yield from first_rows(pd.DataFrame(rows), f"The credible sets of {locus.name}")
+    if rows:
+        members = locus.frame.drop_nulls("credible_set").sort("credible_set", -pl.col("pip"), maintain_order=True)
+        table = members.select("credible_set", "variant", "pos", "z", "pip").to_pandas()
+        yield from first_rows(table, "Their members, from the most probable")
 
 
-def show_conditional(locus: LocusFit, given: str | Iterable[str]) -> None:
-    if "conditional_z" in locus.frame:
-        ids = {*locus.frame["variant"], *locus.frame["gwas_variant"]}
-        here = [name for name in variant_names(given) if name in ids]
+def conditional(locus: LocusFit) -> Iterator[Table]:
+    if locus.given:
         rows = locus.own.filter(pl.col("set_aside").is_null(), pl.col("conditional_z").is_not_nan())
         top = rows.sort(-pl.col("conditional_z").abs()).select("variant", "pos", "z", "conditional_z").head(5)
-        caption = f"The strongest associations given {', '.join(here)}. Outside LD makes a conditional z noisy"
-        show_rows(top.to_pandas(), caption)
+        caption = f"The strongest associations given {', '.join(locus.given)}. Outside LD makes a conditional z noisy"
+        yield from first_rows(top.to_pandas(), caption)
 
 
-def show_configurations(locus: LocusFit, configurations: Configurations) -> None:
-    table = configurations.table
-    names = [" + ".join(locus.frame["variant"].gather(indices)) or "none" for indices in table.pop("indices")]
-    table.insert(0, "causal_variants", names)
-    show_rows(table, "The most probable configurations of up to three causal variants")
-    support = {k: configurations.pip[found.indices].sum() for k, found in enumerate(locus.credible_sets, 1)}
-    if doubted := [f"set {k} a probability of {p:.2f}" for k, p in support.items() if p < 0.5 and len(support) <= 3]:
-        text = f"This table has a stricter prior than the fit, and gives {' and '.join(doubted)}."
-        show_findings([Finding("The data leave room for doubt", f"{text} Treat that as tentative.", caution=True)])
+def configurations(locus: LocusFit) -> Iterator[Table]:
+    caption = f"The most probable sets of up to three causal variants in {locus.name}"
+    return first_rows(pd.DataFrame(locus.explanations), caption)
 
 
-def show_pairs(pair: PairedLocus) -> None:
-    table = pair.table.iloc[1:].sort_values("H4", ascending=False)
-    columns = ["first_set", "first_lead", "second_set", "second_lead", "H3", "H4"]
-    show_rows(table[columns], "Pairs of credible sets, from the likeliest to be shared", most=12)
+def left_out(traits: Iterable[Origin], omissions: Iterable[Omissions]) -> Iterator[Table]:
+    for trait, lost in zip(traits, omissions, strict=True):
+        yield from first_rows(lost.rows.to_pandas(), f"Significant variants of {trait.name} left out", most=10)
 
 
-def prior_table(best: Colocalisation) -> pd.DataFrame:
-    """H3 and H4 with the prior of sharing ten times smaller, as used, and ten times larger."""
-    priors = (best.priors[2] * factor for factor in (0.1, 1, 10))
-    return pd.DataFrame([(p, *best.at_prior(p)[3:]) for p in priors], columns=["prior_of_sharing", "H3", "H4"])
-
-
-def sources(traits: Iterable[Trait], aligned: Iterable[Variants], reference: Variants) -> str:
-    """What the data are, and what was assumed or repaired in reading them."""
-    lines = [f"**{escape(trait.name)}.** {escape(trait.about)}." for trait in traits if trait.about]
-    if isinstance(reference, Panel) and credit(reference.source):
-        lines.append(f"**LD.** {escape(credit(reference.source))}.")
-    notes = dict.fromkeys((part.source, note) for part in (*aligned, reference) for note in part.notes)
-    return "\n\n".join(lines + [f"{escape(source)}: {escape(note)}" for source, note in notes])
-
-
-def steps(aligned: Variants, loci: Iterable[LocusFit]) -> list[Step]:
-    """Every step that removed variants, from the file to the loci."""
-    used = sum(int(locus.frame["inside"].sum()) for locus in loci)
-    return [*aligned.steps, Step("Not among the variants analysed", len(aligned) - used, used)]
+def inputs(traits: Sequence[Origin], references: Iterable[LDSource]) -> Iterator[str | Table]:
+    """What the data are, what was assumed or repaired in reading them, and which variants each step removed."""
+    described = [(trait.name, trait.about, *trait.notes) for trait in traits]
+    for name, *texts in described + [("LD", ld.about, *ld.notes) for ld in dict.fromkeys(references)]:
+        if sentences := [text.removesuffix(".") for text in texts if text]:
+            yield f"**{escape(name)}.** {escape('. '.join(sentences))}."
+    yield Table(pd.DataFrame([{"Trait": trait.name, "File": trait.source, **trait.reading} for trait in traits]))
+    steps = {trait.name: trait.steps for trait in traits}
+    yield Table(steps_table(steps if len(traits) > 1 else traits[0].steps), "Variants removed at each step")

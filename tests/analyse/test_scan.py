@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,7 +11,6 @@ from made_up_loci import changed, filtered, make_gwas, make_panel, reshuffled
 
 import ldlib
 from ldlib.align.regions import WIDEST
-from ldlib.read.references import example_panel, read_prior_weights, read_reference
 from ldlib.read.traits import parse_traits, read_trait
 from ldlib.tables import MHC, LDMatrix, Variants
 
@@ -130,7 +130,7 @@ def test_a_variant_that_the_panel_does_not_place_is_listed(gwas, panel):
 
 def test_variants_to_condition_on_may_be_one_text(gwas, panel):
     found = ldlib.fine_map_gwas(gwas, panel, region=REGION, given="rs100, rs120")
-    assert found.fitter.given == ("rs100", "rs120")
+    assert found.loci[0].given == ("rs100", "rs120")
 
 
 def test_a_variant_to_condition_on_must_vary(gwas, panel):
@@ -164,7 +164,7 @@ def test_prior_weights_follow_ids(gwas, panel):
     weights = {f"rs{j}": 1 for j in range(800) if j != 72} | {"rs70": 500.0}
     found = ldlib.fine_map_gwas(gwas, panel, region=REGION, prior_weights=weights)
     assert found.variants.set_index("variant")["prior_weight"][["rs70", "rs72"]].tolist() == [500, 1]
-    assert "1 of 101 variants have no prior weight" in found.aligned.notes[-1]
+    assert "1 of 101 variants have no prior weight" in found.trait.notes[-1]
     weak = make_gwas(panel, {"rs100": 4.5})
     pips = [
         ldlib.fine_map_gwas(weak, panel, region=REGION, prior_weights=weights | {"rs100": w}).variants["pip"][50]
@@ -183,6 +183,8 @@ def test_conditioning_on_the_cause_removes_the_signal(gwas, panel):
     [
         ({"region": "1:30-40"}, "0 matched variants in 1:30-40"),
         ({"coverage": 95}, "coverage is 95"),
+        ({"in_sample": "false"}, "`in_sample` cannot be a str"),
+        ({"quality": {"min_inf": 0.5}}, "Did you mean 'min_info'"),
         ({"threshold": 8}, "threshold is 8"),
         ({"panel_size": 500}, "describes an LD matrix"),
         ({"given": ["rs600"], "region": REGION}, "Cannot condition on rs600"),
@@ -200,30 +202,28 @@ def test_a_gwas_without_n_is_refused(gwas, panel):
         ldlib.fine_map_gwas(changed(gwas, n=pl.lit(None, pl.Float64)), panel)
 
 
-def test_the_bundled_panel_is_not_lent_to_other_chromosomes(gwas):
-    with pytest.raises(ldlib.InputError, match="covers only chromosome 22"):
-        example_panel(gwas)
-    with pytest.raises(ldlib.InputError, match="either panel"):
-        read_reference(panel="eur378_chr22", ld_matrix="R.npy")
+def test_no_option_vanishes(gwas, panel):
+    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, effective_panel_size=2)
+    assert found.table["effective_panel_size"].item() <= 2
+    with pytest.raises(TypeError, match="efects"):
+        ldlib.fine_map_gwas(gwas, panel, efects=2)
+    with pytest.raises(ldlib.InputError, match="read_sumstats"):
+        ldlib.fine_map_gwas("height", panel)
+    with pytest.raises(ldlib.InputError, match="read_panel"):
+        ldlib.fine_map_gwas(gwas, "eur378_chr22")
 
 
-@pytest.mark.parametrize(
-    "text", ["variant\tweight\nrs1\t2\nrs2\t0.5\n", "My priors\nSNP;SNPVAR\r\nrs1;2\r\n\r\nrs2;0,5\r\n"]
-)
-def test_prior_weights_are_read_as_people_save_them(tmp_path, text):
-    (tmp_path / "w.txt").write_text(text)
-    assert read_prior_weights(tmp_path / "w.txt") == {"rs1": 2, "rs2": 0.5}
-
-
-def test_a_variant_with_two_weights_is_refused(tmp_path):
-    (tmp_path / "w.txt").write_text("variant weight\nrs1 2\nrs1 3\n")
-    with pytest.raises(ldlib.InputError, match="rs1 two different weights"):
-        read_prior_weights(tmp_path / "w.txt")
+def test_a_scan_keeps_what_its_report_shows_and_little_else(scan):
+    stored = pickle.dumps(scan)
+    assert len(stored) < 300_000
+    assert len(repr(scan) + repr(scan.loci[0])) < 150
+    best = pickle.loads(stored).configurations.groupby("locus")["causal_variants"].first()
+    assert sorted(best) == sorted(CAUSAL)
 
 
 def from_files(trait, panel, region):
     gwas = read_trait(parse_traits(trait)[0], region=region)
-    return ldlib.fine_map_gwas(gwas, read_reference(panel=panel, region=region), region=region)
+    return ldlib.fine_map_gwas(gwas, ldlib.read_reference(panel=panel, region=region), region=region)
 
 
 def test_height_at_33_mb_uses_the_whole_chromosomes_frequencies():

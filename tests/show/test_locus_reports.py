@@ -9,7 +9,6 @@ import pytest
 from made_up_loci import changed, filtered, make_gwas, make_panel
 
 import ldlib
-from ldlib.show import colocalisation, fine_mapping, locus_figures
 from ldlib.tables import LDMatrix
 
 REGION = "1:1500000-2500000"
@@ -26,8 +25,8 @@ def gwas(panel):
     return make_gwas(panel, {"rs100": 10, "rs600": 9})
 
 
-def warnings(findings):
-    return {finding.topic: finding.text for finding in findings if finding.caution}
+def warnings(result):
+    return {caution.topic: caution.text for caution in result.cautions()}
 
 
 def draw(figure):
@@ -40,26 +39,26 @@ def draw(figure):
 def test_clean_dense_data_raise_no_caution():
     panel = make_panel(["1"], spacing=300)
     scan = ldlib.fine_map_gwas(make_gwas(panel, {"rs100": 10}), panel)
-    assert not warnings(fine_mapping.cautions(scan))
-    assert "has 1 significant locus" in fine_mapping.answer(scan, "Trait")
-    assert "led by **rs100**" in fine_mapping.locus_answer(scan.loci[0])
+    assert not warnings(scan)
+    assert "has 1 significant locus" in scan.summary().markdown
+    assert "led by **rs100**" in scan.loci[0].summary().markdown
 
 
 def test_sparse_variants_are_said_in_the_answer_too(gwas, panel):
     scan = ldlib.fine_map_gwas(gwas, panel, region=REGION)
-    assert "about 100 a megabase" in warnings(fine_mapping.cautions(scan))["The variants are sparse"]
-    assert "may not cause them" in fine_mapping.answer(scan, "Trait")
+    assert "about 100 a megabase" in warnings(scan)["The variants are sparse"]
+    assert "may not cause them" in scan.summary().markdown
 
 
 def test_a_file_of_top_hits_is_called_sparse(gwas, panel):
     scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("variant").is_in(["rs100", "rs600"])), panel)
-    assert "The variants are sparse" in warnings(fine_mapping.cautions(scan))
+    assert "The variants are sparse" in warnings(scan)
 
 
 def test_a_locus_whose_only_variant_is_set_aside_is_still_described(gwas, panel):
     blank = replace(panel, read_rows=lambda rows: panel.read_rows(rows) * (rows != 100))
     scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("variant").is_in(["rs100", "rs140", "rs150"])), blank)
-    assert "set aside 1 variant" in fine_mapping.fit_summary(scan.loci[0])
+    assert "set aside 1 variant" in str(scan.loci[0].describe("fit"))
 
 
 def test_a_strong_variant_that_a_matrix_without_positions_lacks_is_warned_of(gwas, panel):
@@ -69,48 +68,41 @@ def test_a_strong_variant_that_a_matrix_without_positions_lacks_is_warned_of(gwa
     )
     matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(rows).T))
     scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("chrom") == "1"), matrix, panel_size=300)
-    assert "Strong variants may be missing" in warnings(fine_mapping.cautions(scan))
+    assert "Strong variants may be missing" in warnings(scan)
 
 
 @pytest.mark.parametrize("with_panel", [False, True])
 def test_signals_elsewhere_are_not_called_left_out_of_a_one_locus_file(gwas, panel, with_panel):
     expression = filtered(make_gwas(panel, {"rs100": 9}, seed=1), pl.col("chrom") == "1")
     pair = ldlib.colocalise(gwas, expression, panel=panel if with_panel else None)
-    assert pair.left_out(0).empty
-    assert not any("left out" in topic for topic in warnings(colocalisation.cautions(pair, "AB")))
+    assert pair.omissions[0].rows.is_empty()
+    assert not any("left out" in topic for topic in warnings(pair))
 
 
 def test_a_peak_just_beyond_the_end_of_a_one_locus_file_is_warned_of(gwas, panel):
     short = filtered(make_gwas(panel, {"rs90": 9}, seed=1), pl.col("chrom").eq("1") & (pl.col("pos") < 2_000_000))
     for pair in (ldlib.colocalise(gwas, short), ldlib.colocalise(short, gwas)):
-        assert (
-            "rs100" in warnings(colocalisation.cautions(pair, "AB"))["A stronger signal lies just outside the region"]
-        )
+        assert "rs100" in warnings(pair)["A stronger signal lies just outside the region"]
 
 
 def test_a_chromosome_that_the_panel_lacks_is_in_the_answer(gwas, panel):
     scan = ldlib.fine_map_gwas(gwas, filtered(panel, pl.col("chrom") == "1"))
-    assert "could not be analysed**: the panel has nothing to match on 1 other" in fine_mapping.answer(scan, "Trait")
-    ax = draw(locus_figures.manhattan(scan)).axes[0]
+    assert "could not be analysed**: the panel has nothing to match on 1 other" in scan.summary().markdown
+    ax = draw(scan.plot()).axes[0]
     assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "2"]
     assert "Not analysed" in ax.get_legend_handles_labels()[1]
 
 
 def test_no_significant_locus_still_gives_an_answer(panel):
     scan = ldlib.fine_map_gwas(make_gwas(panel, {}), panel)
-    assert "has no significant loci" in fine_mapping.answer(scan, "Trait")
-    assert not warnings(fine_mapping.cautions(scan))
-    draw(locus_figures.manhattan(scan))
-
-
-def test_a_signal_with_no_pure_set_still_names_its_variants(gwas, panel):
-    locus = replace(ldlib.fine_map_gwas(gwas, panel, region=REGION).loci[0], credible_sets=())
-    assert "The likeliest causes are rs100" in fine_mapping.locus_answer(locus)
+    assert "has no significant loci" in scan.summary().markdown
+    assert not warnings(scan)
+    draw(scan.plot())
 
 
 def test_each_kind_of_trouble_is_named(gwas, panel):
     def topics(gwas=gwas, region=REGION, **options):
-        return warnings(fine_mapping.cautions(ldlib.fine_map_gwas(gwas, panel, region=region, **options)))
+        return warnings(ldlib.fine_map_gwas(gwas, panel, region=region, detailed=0, **options))
 
     flipped = changed(gwas, z=pl.when(variant="rs101").then(-pl.col("z")).otherwise("z"))
     assert "rs101" in topics(flipped)["Some z-scores contradict the LD"]
@@ -127,9 +119,9 @@ def test_a_matrix_without_positions_is_drawn_in_its_own_order(gwas, panel):
     frame = panel.frame[:150].with_columns(chrom=pl.lit(None, pl.String), pos=pl.lit(None, pl.Int64))
     matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(slice(150)).T))
     scan = ldlib.fine_map_gwas(gwas, matrix, panel_size=300, given=["rs100"])
-    assert "**rs100**" in fine_mapping.answer(scan, "Trait")
-    assert "300 people" in " ".join(finding.text for finding in fine_mapping.cautions(scan))
-    axes = draw(locus_figures.locus_plot(scan.loci[0])).axes
+    assert "**rs100**" in scan.summary().markdown
+    assert "300 people" in scan.methods()
+    axes = draw(scan.plot()).axes
     assert (len(axes), axes[-1].get_xlabel()) == (3, "Variant, in the order given")
 
 
@@ -144,37 +136,23 @@ def test_a_matrix_without_positions_is_drawn_in_its_own_order(gwas, panel):
     ],
 )
 def test_the_verdict_follows_the_truth(panel, first, second, verdict):
-    pair = ldlib.colocalise(make_gwas(panel, first, seed=1), make_gwas(panel, second, seed=2), region=REGION)
-    assert verdict in colocalisation.answer(pair, ["A", "B"])
+    a, b = replace(make_gwas(panel, first, seed=1), name="A"), replace(make_gwas(panel, second, seed=2), name="B")
+    assert verdict in ldlib.colocalise(a, b, region=REGION).summary()
 
 
 def test_shared_noise_and_a_fragile_answer_are_warned_of(gwas, panel):
     same_people = ldlib.colocalise(gwas, make_gwas(panel, {"rs100": 9}), region=REGION)
-    assert any("share samples" in topic for topic in warnings(colocalisation.cautions(same_people, "AB")))
+    assert any("share samples" in topic for topic in warnings(same_people))
     fragile = replace(same_people, single=ldlib.colocalise_signals([20, *[0] * 100], [5, *[0] * 100]))
-    assert "The answer depends on the prior" in warnings(colocalisation.cautions(fragile, "AB"))
+    assert "The answer depends on the prior" in warnings(fragile)
 
 
 def test_hostile_names_and_ids_stay_text(gwas, panel):
     gwas, panel = (changed(part, variant=pl.lit(HOSTILE) + pl.col("variant")) for part in (gwas, panel))
-    gwas, panel = replace(gwas, frame=gwas.frame, source=HOSTILE), replace(panel, source=HOSTILE)
-    scan, names = ldlib.fine_map_gwas(gwas, panel), [HOSTILE, HOSTILE + "2"]
-    pair = ldlib.colocalise(gwas, gwas, region=REGION, panel=panel)
-    findings = [*fine_mapping.cautions(scan), *colocalisation.cautions(pair, names)]
-    prose = [
-        fine_mapping.answer(scan, HOSTILE),
-        fine_mapping.locus_answer(scan.loci[0]),
-        fine_mapping.fit_summary(scan.loci[0]),
-        fine_mapping.methods(scan, effects=10, coverage=0.95, purity=0.5),
-        colocalisation.answer(pair, names),
-        colocalisation.methods(pair),
-    ]
-    assert all("script" in text for text in prose)
-    for text in [*prose, *(finding.topic + finding.text for finding in findings)]:
-        assert not any(live in text for live in ("<script", "$", "**x**"))
-    for figure in (
-        locus_figures.manhattan(scan),
-        locus_figures.locus_plot(scan.loci[0]),
-        locus_figures.pair_plot(pair, names),
-    ):
-        draw(figure)  # matplotlib raises if it reads $_$ as maths
+    gwas, panel = replace(gwas, source=HOSTILE, name=HOSTILE, about=HOSTILE), replace(panel, source=HOSTILE)
+    scan, pair = ldlib.fine_map_gwas(gwas, panel), ldlib.colocalise(gwas, gwas, region=REGION, panel=panel)
+    for result in (scan, scan.loci[0], pair):
+        assert "script" in result.summary()
+        for text in (result.summary(), result.methods(), *result.cautions()):
+            assert not any(live in text.markdown for live in ("<script", "$", "**x**"))
+        draw(result.plot())  # matplotlib raises if it reads $_$ as maths
