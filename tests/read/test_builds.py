@@ -53,21 +53,16 @@ def test_positions_outweigh_a_stated_build(height):
 
 
 @pytest.mark.parametrize(("source", "target"), [("GRCh37", "GRCh38"), ("GRCh38", "GRCh37")])
-def test_lifted_positions_and_alleles_are_those_of_the_other_list(hapmap, source, target):
-    rows = hapmap[source].filter(pl.col("chrom").is_in(["10", "X"])).sample(fraction=1, shuffle=True, seed=0)
+def test_lifted_positions_are_the_other_lists_and_alleles_turn_where_the_order_does(hapmap, source, target):
+    rows = hapmap[source].sample(fraction=1, shuffle=True, seed=0)
     lifted = lift(rows, source, target)
-    both = lifted.with_columns(turned=lifted["effect_allele"] != rows["effect_allele"]).join(hapmap[target], "variant")
+    both = lifted.join(hapmap[target], "variant")
     assert (both["pos"] == both["pos_right"]).mean() > 0.9999
-    assert both["pos"].null_count() < 0.006 * len(both)
-    turned = both.filter("turned")
-    assert len(turned) > 20
-    alleles = pl.col("effect_allele")
-    assert (
-        turned.select(
-            ((alleles == pl.col("effect_allele_right")) | (alleles == pl.col("other_allele_right"))).mean()
-        ).item()
-        > 0.95
-    )
+    assert both["pos"].null_count() < 0.002 * len(both)
+    ordered = lifted.with_columns(old=rows["pos"], turned=lifted["effect_allele"] != rows["effect_allele"])
+    ordered = ordered.drop_nulls("pos").sort("chrom", "old")
+    backwards = ordered.group_by("turned").agg((pl.col("pos").diff() < 0).mean())
+    assert dict(backwards.rows()) == {True: pytest.approx(0.9, abs=0.1), False: pytest.approx(0, abs=0.001)}
 
 
 def test_a_gwas_without_rsids_finds_its_ld_scores_in_the_other_build(height, height_38):
