@@ -17,9 +17,10 @@ import polars as pl
 from tqdm import tqdm
 
 import ldlib
-from ldlib.align.to_scores import AlignedTrait
+from ldlib.align.to_scores import AlignedTrait, Origin, fingerprint
 from ldlib.analyse.simulate import Population
 from ldlib.estimate.liability import threshold
+from ldlib.tables import Size
 
 H2 = np.array([0.5, 0.4])
 PREVALENCE = (0.1, 0.2)
@@ -90,7 +91,9 @@ class Genome:
     def study(self, z_scores, kind, rg):
         n = np.full(self.m, float(self.n))
         prevalences, fractions = (PREVALENCE, CASE_FRACTION) if kind == "binary" else [(None, None)] * 2
-        traits = [AlignedTrait(source="simulated", z=z_scores[t], n=n, case_fraction=fractions[t]) for t in range(2)]
+        sizes = [Size(pl.Series(), "total N" if P else "N", P, bool(P)) for P in fractions]
+        common = {"origin": Origin("simulated"), "placed_on": fingerprint(self.scores), "n": n}
+        traits = [AlignedTrait(z=z, size=size, **common) for z, size in zip(z_scores, sizes, strict=True)]
         fit = ldlib.genetic_correlation(*traits, self.scores, prevalences=prevalences)
         h2 = [trait.liability() if kind == "binary" else trait.line.slope for trait in (fit.first, fit.second)]
         row = {"rg_bias": fit.rg - rg, "rg_cover": covers(fit.estimate, rg)}

@@ -5,14 +5,14 @@ at the density of HapMap3, and any variant above 1% can be causal. The GWAS popu
 descend from one ancestral population through Wright-Fisher generations with recombination.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msprime
 import numpy as np
 
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.jackknife import block_edges
-from ldlib.estimate.regression import Blocks, Line, Products
+from ldlib.estimate.regression import Line, Regression
 
 LENGTH = 6_500_000  # base pairs, at 1.2 cM per Mb
 MORGANS = 1.2e-8 * LENGTH
@@ -127,8 +127,13 @@ def correlated(correlation: float, shape: tuple[int, int], rng: np.random.Genera
 def regression(z: np.ndarray, scores: np.ndarray) -> tuple[Line, Line, Line]:
     """ldlib's LD score regressions of z1^2, z2^2 and z1 z2, for z of shape variants x 2."""
     edges = block_edges(len(scores), min(200, len(scores) // 1_000))
-    blocks = Blocks(np.ones(len(scores), bool), edges, scores, 4 * len(scores), None)
     n = np.full(len(scores), len(scores) / 2)  # N only scales h2; this keeps it well below 1
-    products = Products(blocks, [blocks.gather(column) for column in z.T], [blocks.gather(n), blocks.gather(n)])
-    own = products.first.fit(None), products.second.fit(None)
-    return *own, products.fit(*own, None)
+    floored = np.maximum(scores, 1)
+
+    def fit(regression: Regression) -> Line:
+        return regression.fit(regression.reweighted(regression.start(None), None), None)
+
+    squares = [Regression(column, column, n, scores, floored, floored, 4 * len(scores), edges) for column in z.T]
+    own = fit(squares[0]), fit(squares[1])
+    traits = (squares[0], own[0].guess), (squares[1], own[1].guess)
+    return *own, fit(replace(squares[0], z2=z[:, 1], traits=traits))

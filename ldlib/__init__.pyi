@@ -1,9 +1,9 @@
 from . import estimate
 from .align.quality import quality_control
 from .align.regions import find_loci
-from .align.to_scores import place
 from .analyse.colocalisation import PairedLocus, colocalise, example_pair
-from .analyse.correlation import Correlation, Correlations, genetic_correlation, genetic_correlations
+from .analyse.correlation import Correlation, genetic_correlation
+from .analyse.correlations import Correlations, genetic_correlations
 from .analyse.fine_mapping import Scan, fine_map_gwas
 from .analyse.heritability import Heritability, heritability
 from .analyse.ld_scores import compute_ld_scores
@@ -11,6 +11,7 @@ from .analyse.local import LocalCorrelations, local_correlations
 from .analyse.locus import LocusFit
 from .analyse.prepare import align_to_reference
 from .analyse.simulate import simulate_gwas, simulate_locus
+from .analyse.traits import example_traits, place, read_traits
 from .errors import InputError
 from .estimate.colocalisation import Colocalisation, approximate_log_bayes_factors, colocalise_sets, colocalise_signals
 from .estimate.configurations import Configurations, enumerate_configurations

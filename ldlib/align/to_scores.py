@@ -1,8 +1,9 @@
 """Traits laid along the LD scores, each turned once to the standard allele so that any two can be multiplied."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -12,75 +13,102 @@ from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, ref
 from ldlib.align.match import match_variants
 from ldlib.errors import InputError
 from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
-from ldlib.tables import LDScores, Step, Sumstats
+from ldlib.tables import LDScores, Size, Step, Sumstats
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True)
+class Origin:
+    """What a result remembers of a GWAS."""
+
+    source: str
+    about: str = ""
+    reading: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    allele_assumed: bool = False
+    quality: tuple[float, float] | None = None  # the least INFO and MAF, if `read_traits` applied them
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AlignedTrait:
     """A GWAS as arrays with an entry for each LD score. An array is None where the GWAS lacks that column."""
 
-    source: str
+    origin: Origin
+    placed_on: int  # the `fingerprint` of the LD scores
     z: Floats  # NaN where the GWAS lacks the variant
-    n: Floats | None = None
-    n_effective: Floats | None = None
-    case_fraction: float | None = None
+    n: Floats
+    size: Size  # what kind of N that is. Its values are not kept
+    prevalence: float | None = None
+    people: tuple[float | None, float | None] = (None, None)  # the most at any variant, and the share of cases
     frequency: Floats | None = None  # of the allele that z counts, unless `minor_frequency`
     minor_frequency: bool = False
     kind: NDArray[np.uint8] | None = None  # AC, AG, both if the other allele is unknown, or 0 if unusable in a pair
     lone_allele: NDArray[np.uint8] | None = None  # the effect allele, kept if no row has its other allele
     unsigned: str = ""  # why z cannot be compared with another trait's, if so
     steps: tuple[Step, ...] = ()
-    notes: tuple[str, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return self.origin.source
 
     @cached_property
     def present(self) -> Mask:
         return ~np.isnan(self.z)
 
+    @cached_property
+    def sized(self) -> Mask | None:
+        """The variants that have an N, unless all do."""
+        sized = self.n > 0
+        return sized if (self.present & ~sized).any() else None
 
-def place(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
-    """Lay a GWAS along the LD scores. This is all that a regression keeps of it."""
-    matches = match_variants(gwas, scores, catalogue=scores.catalogue)
-    ids, alleles = gwas.rows.select("variant").collect().to_series(), Alleles.of(gwas)
+    def __repr__(self) -> str:
+        return f"AlignedTrait({self.source!r}, variants={np.count_nonzero(self.present):,})"
+
+
+def fingerprint(scores: LDScores) -> int:
+    """A number that differs between LD scores whose variants, or their order, differ."""
+    return int(scores.id_index.hashes @ np.arange(1, len(scores) + 1, dtype=np.uint64))
+
+
+def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
+    frame, size, matches = gwas.frame, gwas.stated_size, match_variants(gwas, scores)
+    alleles = Alleles.of(frame)
     kind, has_alleles = alleles.kind, bool((alleles.effect != ABSENT).any())
-    own, partner, scored = _one_to_one(matches.pairs, ids, len(scores), kind > 0)
-    target = np.full(len(ids), len(scores))  # Rows without a score go one past the end.
+    own, partner, scored = _one_to_one(matches.pairs, frame["variant"], len(scores), kind > 0)
+    target = np.full(len(frame), len(scores))  # Rows without a score go one past the end.
     target[own] = partner
-    precision = np.float32 if len(own) >= SINGLE_PRECISION_FROM else np.float64
+    nan = np.float32("nan") if len(own) >= SINGLE_PRECISION_FROM else np.float64("nan")
 
-    def laid(missing: np.generic, *parts: NDArray[Any]) -> NDArray[Any]:
-        along, ends = np.full(len(scores) + 1, missing), np.cumsum([len(part) for part in parts])
-        for rows, part in zip(np.split(target, ends[:-1]), parts, strict=True):
-            along[rows] = part.astype(along.dtype, copy=False)
+    def laid(values: pl.Series | NDArray[Any], missing: np.generic = nan) -> NDArray[Any]:
+        along = np.full(len(scores) + 1, missing)
+        along[target] = np.asarray(values, along.dtype)
         return along[:-1]
 
-    def column(name: str) -> Floats | None:
-        values = gwas.column(name)
-        return None if values is None else laid(precision("nan"), *(part.to_numpy() for part in values.get_chunks()))
-
-    minor = "maf" in gwas.rows.collect_schema()
-    z, frequency = column("z"), column("maf" if minor else "frequency")
-    assert z is not None
-    if has_alleles:
-        sign = laid(np.int8(1), alleles.is_standard() * np.int8(2) - np.int8(1))
-        z *= sign
-        frequency = None if frequency is None else 0.5 + (frequency - 0.5) * sign
+    z, frequency, minor = laid(frame["z"]), None, not frame["frequency"].count()
+    sign = laid(alleles.is_standard() * np.int8(2) - np.int8(1), np.int8(1)) if has_alleles else np.int8(1)
+    z *= sign
+    if not minor:
+        frequency = 0.5 + (laid(frame["frequency"]) - 0.5) * sign
+    elif "maf" in frame:
+        frequency = laid(gwas.maf)
+    lone = has_alleles and (alleles.other == ABSENT).all()
+    origin = Origin(gwas.source, gwas.about, gwas.reading, (*gwas.notes, *matches.notes), gwas.allele_assumed)
     return AlignedTrait(
-        source=gwas.source,
+        origin=origin,
+        placed_on=fingerprint(scores),
         z=z,
-        n=column("n"),
-        n_effective=column("n_effective"),
-        case_fraction=gwas.case_fraction,
+        n=laid(size.values),
+        size=replace(size, values=size.values.clear()),
+        people=(cast("float | None", frame["n"].max()), gwas.case_fraction),
         frequency=frequency,
         minor_frequency=minor,
-        kind=laid(np.uint8(0), kind & UNAMBIGUOUS) if has_alleles else None,
-        lone_allele=laid(np.uint8(ABSENT), alleles.effect) if has_alleles and (alleles.other == ABSENT).all() else None,
+        kind=laid(kind & UNAMBIGUOUS, np.uint8(0)) if has_alleles else None,
+        lone_allele=laid(alleles.effect, np.uint8(ABSENT)) if lone else None,
         unsigned=_unsigned(gwas, has_alleles),
         steps=(
             *gwas.steps,
-            Step(f"No LD score in {scores.source}", len(ids) - scored, scored),
+            Step(f"No LD score in {scores.source}", len(frame) - scored, scored),
             Step("Several variants for one LD score", scored - len(own), len(own)),
         ),
-        notes=(*gwas.notes, *matches.notes),
     )
 
 
@@ -140,12 +168,8 @@ def shared_rows(first: AlignedTrait, second: AlignedTrait) -> tuple[Mask, tuple[
     for reason, used in stages.items():  # Each stage lies within the one before.
         before, count = count, int(np.count_nonzero(used))
         steps.append(Step(reason, before - count, count))
-    if (
-        first.frequency is not None
-        and second.frequency is not None
-        and not (first.minor_frequency or second.minor_frequency)
-    ):
-        some = slice(None, None, max(1, count // 2000))
-        share = opposed_share(first.frequency[some][used[some]], second.frequency[some][used[some]])
-        refuse_reversed(share, first.source, second.source)
+    some = slice(None, None, max(1, count // 2000))
+    known = [it.frequency[some][used[some]] for it in (first, second) if it.frequency is not None]
+    if len(known) == 2 and not (first.minor_frequency or second.minor_frequency):
+        refuse_reversed(opposed_share(*known), first.source, second.source)
     return used, tuple(steps)

@@ -1,29 +1,25 @@
-"""Genetic correlation by cross-trait LD score regression, for one pair of traits or many."""
+"""Genetic correlation of two traits by cross-trait LD score regression."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from math import isnan
-from typing import TYPE_CHECKING, Any, Unpack
+from math import isnan, nan
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ldlib.align.to_scores import AlignedTrait
-from ldlib.analyse.design import Design, Options, Sample, Study
-from ldlib.analyse.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, fit_heritability
-from ldlib.errors import InputError, suggest
+from ldlib.analyse.traits import place, with_prevalence
+from ldlib.analyse import evidence
+from ldlib.analyse.design import Design, Sample
+from ldlib.analyse.heritability import (
+NO_SPREAD, Fitted, Heritability, check_intercept, described, examined)
 from ldlib.estimate.jackknife import Estimate, correlation
-from ldlib.estimate.regression import Line, Products
+from ldlib.estimate.regression import Line
 from ldlib.executor import Executor
-from ldlib.results import Displayed, Floats, as_table
-from ldlib.tables import LDScores, Sumstats
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ldlib.tables import LDScores, Region, Sumstats
 
 Pair = tuple[str, str]
 Intercepts = tuple[float | None, float | None, float | None]  # of the first trait, the second, and across them
@@ -32,14 +28,31 @@ FREE: Intercepts = (None, None, None)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Correlation(Fitted):
-    """Two traits on the variants that they share. `line` and `intercept` belong to the regression of z1 z2."""
+    """Two traits on the variants that they share. `line` and `intercept` belong to the regression of z1 z2.
+
+    >>> panel = ldlib.read_panel("eur378_chr22")
+    >>> a, b, c = ldlib.example_traits(panel, scores := ldlib.compute_ld_scores(panel)).values()
+    >>> ldlib.genetic_correlation(a, b, scores).second.name
+    'Simulated B'
+    """
 
     first: Heritability
     second: Heritability
     free: Correlation | None = None  # the fit with free intercepts, where any of this one's was fixed
     identical: bool = False  # the same z-scores twice, up to sign
+    q: float = nan  # the false discovery rate, among the pairs of `genetic_correlations`
+    expected_intercept: float | None = None  # what a stated overlap predicts
 
     @property
+    def names(self) -> Pair:
+        return self.first.name, self.second.name
+
+    @property
+    def rank(self) -> float:
+        """What sorts pairs from the clearest: the p-value, with those that have none last."""
+        return 2.0 if isnan(p := self.p) else p
+
+    @cached_property
     def estimate(self) -> Estimate:
         """r_g, which is the same on the observed and liability scales."""
         return correlation(self.line.slope, self.first.line.slope, self.second.line.slope)
@@ -92,39 +105,8 @@ class Correlation(Fitted):
             row |= {f"{side}_h2": trait.h2, f"{side}_h2_se": trait.h2_se, f"{side}_scale": trait.scale.name}
         return row | {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
 
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Correlations(Displayed):
-    """Many pairs, by their names, and each trait on all its own variants."""
-
-    pairs: Mapping[Pair, Correlation]
-    samples: Mapping[str, Sample | str]  # each trait's data, or why they could not be used
-    fixed_intercepts: Mapping[str, float]
-
-    @cached_property
-    def heritabilities(self) -> dict[str, Heritability]:
-        fits = Executor().map(lambda entry, _: self._alone(*entry), self.samples.items())
-        return dict(zip(self.samples, fits, strict=True))
-
-    def _alone(self, name: str, sample: Sample | str) -> Heritability:
-        if isinstance(sample, str):
-            return Heritability(name=name, bad_input=sample)
-        try:
-            return fit_heritability(name, sample, intercept=self.fixed_intercepts.get(name))
-        except InputError as error:
-            return Heritability(name=name, bad_input=str(error))
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row for each pair. `q` is its false discovery rate among the pairs that have a p-value."""
-        nothing = Correlation(first=Heritability(name=""), second=Heritability(name=""))
-        table = as_table([pair.row() for pair in self.pairs.values()] or {name: [] for name in nothing.row()})
-        table.insert(list(table).index("p") + 1, "q", q_values(table["p"]))
-        return table
-
-    @cached_property
-    def heritability_table(self) -> pd.DataFrame:
-        return as_table([trait.row() for trait in self.heritabilities.values()])
+    def __repr__(self) -> str:
+        return f"Correlation({self.first.name!r}, {self.second.name!r}, rg={self.rg:.4g}, rg_se={self.rg_se:.2g})"
 
 
 def genetic_correlation(
@@ -136,128 +118,68 @@ def genetic_correlation(
     intercepts: tuple[float | None, float | None] = (None, None),
     cross_intercept: float | None = None,
     prevalences: tuple[float | None, float | None] = (None, None),
-    **options: Unpack[Options],
+    weights: LDScores | None = None,
+    chi2_max: float | None = None,
+    exclude: Sequence[str | Region] = (),
+    keep_mhc: bool = False,
 ) -> Correlation:
     """Fit E(z_1j z_2j) = intercept + sqrt(N_1j N_2j) rho_g l_j / M, and divide rho_g by sqrt(h_1^2 h_2^2).
 
     intercepts, cross_intercept: fix each trait's own, or the one that shared people give; `free` has the usual fit.
     The other options are those of `heritability`.
+
+    >>> panel = ldlib.read_panel("eur378_chr22")
+    >>> a, b, c = ldlib.example_traits(panel, scores := ldlib.compute_ld_scores(panel)).values()
+    >>> low, high = ldlib.genetic_correlation(a, b, scores).estimate.interval()
+    >>> 0 < low < 0.6 < high  # They are simulated with a correlation of 0.6
+    True
     """
-    design = Design(scores, blocks, **options)
-    studies = tuple(
-        Executor().map(lambda trait, _: Study(*trait, scores), zip((first, second), prevalences, strict=True))
-    )
-    fit = _fit_pair((first.source, second.source), studies, design, (*intercepts, cross_intercept))
-    return _with_sample(fit, Sample(scores, design, studies))
-
-
-def genetic_correlations(
-    traits: Mapping[str, Sumstats | AlignedTrait],
-    scores: LDScores,
-    *,
-    against: str | None = None,
-    blocks: int | None = None,
-    intercepts: Mapping[str, float] | None = None,
-    cross_intercepts: Mapping[Pair, float] | None = None,
-    prevalences: Mapping[str, float] | None = None,
-    executor: Executor | None = None,
-    **options: Unpack[Options],
-) -> Correlations:
-    """Every pair of traits, or the trait named in `against` with each other, as `genetic_correlation` gives them.
-
-    A pair that cannot be estimated is NaN with a reason. To save memory, pass traits through `place` as they are read.
-    """
-    intercepts, cross, prevalences = intercepts or {}, cross_intercepts or {}, prevalences or {}
-    _check_names(
-        [*intercepts, *prevalences, *(name for pair in cross for name in pair), *filter(None, [against])], traits
-    )
-    for value in intercepts.values():
+    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc)
+    for value in intercepts:
         check_intercept(value)
-    design = Design(scores, blocks, **options)
-    faults: dict[str, str] = {}
-
-    def prepare(name: str, _: None) -> Study | None:
-        try:
-            return Study(traits[name], prevalences.get(name), scores)
-        except InputError as error:
-            faults[name] = str(error)
-            return None
-
-    studies = {name: study for name, study in zip(traits, Executor().map(prepare, traits), strict=True) if study}
-    wanted = [(against, name) for name in traits if name != against] if against else list(combinations(traits, 2))
-    pairs = {(a, b): _failed((a, b), faults.get(a) or faults.get(b, "")) for a, b in wanted}
-    tasks = [
-        ((a, b), (intercepts.get(a), intercepts.get(b), cross.get((a, b), cross.get((b, a)))))
-        for a, b in wanted
-        if a in studies and b in studies
-    ]
-    for fit in (executor or Executor()).map(_task, tasks, shared=(studies, design), label="Pairs"):
-        a, b = fit.first.name, fit.second.name
-        pairs[a, b] = fit if fit.bad_input else _with_sample(fit, Sample(scores, design, (studies[a], studies[b])))
-    samples = {name: faults.get(name) or Sample(scores, design, (studies[name],)) for name in traits}
-    return Correlations(pairs=pairs, samples=samples, fixed_intercepts=dict(intercepts))
+    placed = Executor().map(place, (first, second), shared=scores)
+    traits = [with_prevalence(*each) for each in zip(placed, prevalences, strict=True)]
+    return fit_pair((first.source, second.source), traits, design, (*intercepts, cross_intercept), closely=True)
 
 
-def q_values(p_values: ArrayLike) -> Floats:
-    """Benjamini and Hochberg's adjusted p-values. A missing p-value is not counted as a test."""
-    q = np.array(p_values, dtype=float)
-    largest_first = np.argsort(q)[: np.count_nonzero(~np.isnan(q))][::-1]
-    tests = len(largest_first)
-    q[largest_first] = np.minimum.accumulate(q[largest_first] * tests / np.arange(tests, 0, -1))
-    return q
+def fit_pair(
+    names: Pair, traits: Sequence[AlignedTrait], design: Design, fixed: Intercepts, *, closely: bool
+) -> Correlation:
+    """`closely` adds the evidence that takes time."""
+    sample = design.select(*traits)
+    free = _fit(names, sample, FREE, None, closely)
+    return free if fixed == FREE else _fit(names, sample, fixed, free, closely)
 
 
-def _task(task: tuple[Pair, Intercepts], shared: tuple[Mapping[str, Study], Design]) -> Correlation:
-    ((a, b), fixed), (studies, design) = task, shared
-    try:
-        return _fit_pair((a, b), (studies[a], studies[b]), design, fixed)
-    except InputError as error:
-        return _failed((a, b), str(error))
+def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:
+    own = []
+    for which, squares in enumerate(sample.squares):
+        line = squares.fit(squares.reweighted(squares.start(fixed[which]), fixed[which]), fixed[which])
+        beside = (free.first, free.second)[which] if free else None
+        trait = replace(described(names[which], sample, which, line), free=beside)
+        own.append(examined(trait, sample, which) if closely else trait)
+    products, sign = sample.products([trait.line.guess for trait in own]), _sign_if_identical(sample)
+    if sign and fixed == FREE:
+        line = Line(line.slope.times(sign), line.intercept.times(sign))
+    else:
+        line = products.fit(products.reweighted(products.start(fixed[2]), fixed[2]), fixed[2])
+    return Correlation(
+        settings=sample.design.settings,
+        line=line,
+        first=own[0],
+        second=own[1],
+        variants=len(sample),
+        steps=sample.steps,
+        free=free,
+        identical=bool(sign),
+        points=evidence.binned(products, line) if closely else {},
+        influence=evidence.influence(correlation(line.slope, own[0].line.slope, own[1].line.slope), sample),
+    )
 
 
-def _fit_pair(names: Pair, studies: tuple[Study, ...], design: Design, fixed: Intercepts) -> Correlation:
-    """The numbers alone, which are small enough to send between machines."""
-    check_intercept(fixed[0])
-    check_intercept(fixed[1])
-    used, steps = design.select(*studies)
-    blocks = design.lay_out(used)
-    z, n = [blocks.gather(study.trait.z) for study in studies], [blocks.gather(study.n) for study in studies]
-    products = Products(blocks, z, n)
-    one, two, sign = products.first, products.second, products.sign_if_identical()
-
-    def fit(intercepts: Intercepts, free: Correlation | None) -> Correlation:
-        lines = one.fit(intercepts[0]), two.fit(intercepts[1])
-        if sign and intercepts == FREE:
-            line = Line(lines[0].slope.times(sign), lines[0].intercept.times(sign))
-        else:
-            line = products.fit(*lines, intercepts[2])
-        first, second = (
-            Heritability(name=name, line=own, mean_chi2=squares.mean_chi2, variants=blocks.count, steps=steps)
-            for name, own, squares in zip(names, lines, (one, two), strict=True)
-        )
-        return Correlation(
-            line=line, first=first, second=second, variants=blocks.count, steps=steps, free=free, identical=bool(sign)
-        )
-
-    return fit(FREE, None) if fixed == FREE else fit(fixed, fit(FREE, None))
-
-
-def _with_sample(fit: Correlation, sample: Sample) -> Correlation:
-    free = fit.free and _with_sample(fit.free, sample)
-    first = replace(fit.first, sample=sample, free=free.first if free else None)
-    turned = replace(sample, studies=sample.studies[::-1])
-    second = replace(fit.second, sample=turned, free=free.second if free else None)
-    return replace(fit, first=first, second=second, sample=sample, free=free)
-
-
-def _failed(names: Pair, why: str) -> Correlation:
-    first, second = (Heritability(name=name, bad_input=why) for name in names)
-    return Correlation(first=first, second=second, bad_input=why)
-
-
-def _check_names(names: list[str], traits: Collection[str]) -> None:
-    if not traits:
-        raise InputError("No trait was given. Give at least one.")
-    for name in names:
-        if name not in traits:
-            raise InputError(f"'{name}' is not one of the traits. {suggest(name, traits)}")
+def _sign_if_identical(sample: Sample) -> int:
+    """1 for the same GWAS twice, -1 if every sign is turned in one, and 0 for any other pair."""
+    first, second = sample.squares
+    if first.mean_y != second.mean_y or not np.array_equal(first.n, second.n):
+        return 0
+    return np.array_equal(first.z1, second.z1) - np.array_equal(first.z1, -second.z1)

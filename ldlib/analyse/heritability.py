@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from math import ceil, inf, isnan, nan
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import inf, isnan, nan
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ldlib.align.to_scores import AlignedTrait
-from ldlib.analyse.design import FEWEST_VARIANTS, Design, Options, Sample, Study
+from ldlib.align.to_scores import AlignedTrait, Origin
+from ldlib.analyse.traits import place, with_prevalence
+from ldlib.analyse import evidence
+from ldlib.analyse.design import FEWEST_VARIANTS, Design, Sample, Settings
 from ldlib.errors import InputError
 from ldlib.estimate.jackknife import Estimate
 from ldlib.estimate.liability import Scale
-from ldlib.estimate.regression import Line
-from ldlib.results import Displayed, as_table
-from ldlib.tables import LDScores, Step, Sumstats
+from ldlib.estimate.regression import Line, two_step
+from ldlib.results import Result, as_table
+from ldlib.tables import LDScores, Region, Step, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,13 +29,17 @@ NO_SPREAD = "The LD scores or the z-scores hardly vary among these variants, so 
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Fitted(Displayed):
+class Fitted(Result):
     """What a heritability and a correlation have in common."""
 
+    shown_by = "correlation:REGRESSION"
+
+    settings: Settings
     line: Line = NO_LINE
     variants: int = 0
     steps: tuple[Step, ...] = ()
-    sample: Sample | None = None
+    points: evidence.Points = field(default_factory=dict)  # the regression in bins of LD score
+    influence: evidence.Influence | None = None
     bad_input: str = ""  # why the files could not be used; never a lack of signal
 
     @property
@@ -48,31 +55,35 @@ class Fitted(Displayed):
     def blocks(self) -> int:
         return self.line.slope.blocks
 
-    @cached_property
-    def genome_covered(self) -> float:
-        """The share of the stretches of 200 LD scores in which any variant was used."""
-        if self.sample is None:
-            return nan
-        return np.count_nonzero(np.bincount(self.sample.rows() // 200)) / ceil(len(self.sample.scores) / 200)
-
     def row(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
         return as_table([self.row()])
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.row().items())})"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Heritability(Fitted):
-    """The heritability of the M common variants of the LD scores, on the observed scale that `scale` describes."""
+    """The heritability of the M common variants of the LD scores, on the observed scale that `scale` describes.
+
+    >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
+    >>> ldlib.heritability(ldlib.read_sumstats("height"), scores).scale.name
+    'observed'
+    """
 
     name: str
-    mean_chi2: float = nan
+    origin: Origin
+    scale: Scale = field(default_factory=Scale)
     free: Heritability | None = None  # the fit with a free intercept, where this one's was fixed
+    cutoff: float | None = None  # the chi-square under which variants gave the intercept, in a two-step fit
+    two_step: Line = NO_LINE  # what `ldsc.py --h2` estimates from the same variants
+    mean_chi2: float = nan
+    mean_n: float = nan
+    lambda_gc: float = nan
+    genome_covered: float = nan  # the share of the stretches of 200 LD scores in which any variant was used
+    qq: evidence.Points = field(default_factory=dict)
+    ancestry: evidence.Ancestry | None = None  # None if it could not be checked
 
     @property
     def h2(self) -> float:
@@ -81,10 +92,6 @@ class Heritability(Fitted):
     @property
     def h2_se(self) -> float:
         return self.line.slope.se
-
-    @property
-    def scale(self) -> Scale:
-        return self.sample.studies[0].scale if self.sample else Scale()
 
     def liability(self, prevalence: float | None = None) -> Estimate:
         """On the liability scale, at the trait's own prevalence or another. NaN unless the trait is binary."""
@@ -95,12 +102,6 @@ class Heritability(Fitted):
         """(intercept - 1) / (mean chi-square - 1): the share of the inflation that is not polygenic."""
         excess = Estimate(self.intercept - 1, self.line.intercept.leave_one_out - 1)
         return excess.times(1 / (self.mean_chi2 - 1) if self.mean_chi2 > 1 else nan)
-
-    @cached_property
-    def lambda_gc(self) -> float:
-        if self.sample is None:
-            return nan
-        return float(np.median(self.sample.studies[0].trait.z[self.sample.rows()] ** 2)) / 0.4549
 
     @property
     def extrapolated(self) -> bool:
@@ -124,7 +125,13 @@ class Heritability(Fitted):
             row |= {"free_intercept": free.intercept, "free_intercept_se": free.intercept_se}
         row |= {"ratio": self.ratio.value, "mean_chi2": self.mean_chi2, "lambda_gc": self.lambda_gc}
         row |= {"genome_covered": self.genome_covered, "extrapolated": self.extrapolated}
-        return row | {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
+        row |= {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
+        row |= {"two_step_h2": self.two_step.slope.value, "two_step_h2_se": self.two_step.slope.se}
+        row |= {"h2_without_driving_block": self.influence.without if self.influence else nan}
+        return row | {"ancestry_correlation": self.ancestry.correlation if self.ancestry else nan}
+
+    def __repr__(self) -> str:
+        return f"Heritability({self.name!r}, h2={self.h2:.4g}, h2_se={self.h2_se:.2g}, intercept={self.intercept:.4g})"
 
 
 def heritability(
@@ -135,7 +142,10 @@ def heritability(
     intercept: float | None = None,
     blocks: int | None = None,
     prevalence: float | None = None,
-    **options: Unpack[Options],
+    weights: LDScores | None = None,
+    chi2_max: float | None = None,
+    exclude: Sequence[str | Region] = (),
+    keep_mhc: bool = False,
 ) -> Heritability:
     """Fit E(z_j^2) = intercept + N_j h^2 l_j / M, with standard errors from a block jackknife.
 
@@ -143,38 +153,80 @@ def heritability(
     intercept: fix it at this value. The result's `free` then holds the usual fit.
     blocks: by default 200 on a whole genome, and fewer on less, so that each is longer than the LD.
     prevalence: of a binary trait, for the liability scale. The GWAS must have an effective N or a case fraction.
-    options: weights, chi2_max, exclude and keep_mhc; see `Options`.
+    weights: scores summed over the regression's variants only; by default the LD scores themselves.
+    chi2_max: leave out variants at which z^2 reaches this.
+    exclude, keep_mhc: regions to leave out, in the LD scores' build. Heritability is extended over them.
+
+    >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
+    >>> round(ldlib.heritability(ldlib.read_sumstats("height"), scores).h2, 3)  # of chromosome 22
+    0.005
     """
-    sample = Sample(scores, Design(scores, blocks, **options), (Study(gwas, prevalence, scores),))
-    return fit_heritability(gwas.source, sample, two_step=two_step, intercept=intercept)
-
-
-def fit_heritability(
-    name: str, sample: Sample, *, two_step: float | None = None, intercept: float | None = None
-) -> Heritability:
+    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc)
     check_intercept(intercept)
     if two_step is not None and intercept is not None:
         raise InputError("two_step estimates the intercept, so it cannot be used with a fixed one. Leave one out.")
-    design, study = sample.design, sample.studies[0]
-    used, steps = design.select(*sample.studies)
-    if two_step is None:
-        squares = study.squares(design.lay_out(used))
-        line = squares.fit(None)
-    else:
-        is_weak = study.trait.z**2 < two_step
-        weak = np.flatnonzero(is_weak[used])
-        if two_step <= 1 or len(weak) < FEWEST_VARIANTS:
-            raise InputError(f"two_step={two_step} leaves too little of {name}. It is a chi-square, usually 30.")
-        edges = np.array([0, *weak[design.edges(len(weak))[1:-1]], np.count_nonzero(used)])
-        squares = study.squares(design.lay_out(used, edges))
-        fewer, mean_n = design.lay_out(used & is_weak), float(study.n[used].mean(dtype=float))
-        line = squares.fit_two_step(study.squares(fewer), fewer.gather(study.n), mean_n)
-    result = Heritability(
-        name=name, line=line, mean_chi2=squares.mean_chi2, variants=squares.blocks.count, steps=steps, sample=sample
+    trait = place(gwas, scores)
+    return fit_heritability(trait.source, with_prevalence(trait, prevalence), design, intercept, two_step)
+
+
+def fit_heritability(
+    name: str, trait: AlignedTrait, design: Design, intercept: float | None, cutoff: float | None = None
+) -> Heritability:
+    """One trait on all its variants, with all its evidence."""
+    sample = design.select(trait)
+    squares, in_two_steps = sample.squares[0], _two_step(sample, 30 if cutoff is None else cutoff)
+    if cutoff is not None and in_two_steps is NO_LINE:
+        raise InputError(f"two_step={cutoff} leaves too little of {name}. It is a chi-square, usually 30.")
+
+    def fit(fixed: float | None, free: Heritability | None) -> Heritability:
+        line = in_two_steps if cutoff else squares.fit(squares.reweighted(squares.start(fixed), fixed), fixed)
+        result = replace(described(name, sample, 0, line), free=free, cutoff=cutoff, two_step=in_two_steps)
+        return examined(result, sample, 0)
+
+    return fit(intercept, None if intercept is None else fit(None, None))
+
+
+def _two_step(sample: Sample, cutoff: float) -> Line:
+    is_weak = sample.traits[0].z ** 2 < cutoff
+    weak = np.flatnonzero(is_weak[sample.used])
+    if cutoff <= 1 or len(weak) < FEWEST_VARIANTS:
+        return NO_LINE
+    fewer = replace(sample, used=sample.used & is_weak, edges=sample.design.edges(len(weak)))
+    edges = np.array([0, *weak[fewer.edges[1:-1]], len(sample)])
+    return two_step(replace(sample.squares[0], edges=edges), fewer.squares[0])
+
+
+def described(name: str, sample: Sample, which: int, line: Line) -> Heritability:
+    """The result for one of a sample's traits, without the evidence that takes time."""
+    trait, squares = sample.traits[which], sample.squares[which]
+    size = trait.size
+    return Heritability(
+        name=name,
+        origin=trait.origin,
+        settings=sample.design.settings,
+        scale=Scale(size.kind, size.case_fraction, trait.prevalence, size.binary or trait.prevalence is not None),
+        line=line,
+        variants=len(sample),
+        steps=sample.steps,
+        mean_chi2=squares.mean_y,
+        mean_n=float(squares.n.mean()),
+        genome_covered=float(np.logical_or.reduceat(sample.used, np.arange(0, len(sample.used), 200)).mean()),
     )
-    return result if intercept is None else replace(result, line=squares.fit(intercept), free=result)
+
+
+def examined(result: Heritability, sample: Sample, which: int) -> Heritability:
+    squares = sample.squares[which]
+    qq, lambda_gc = evidence.quantiles(squares.z1)
+    return replace(
+        result,
+        points=evidence.binned(squares, result.line),
+        qq=qq,
+        lambda_gc=lambda_gc,
+        influence=evidence.influence(result.line.slope, sample),
+        ancestry=evidence.ancestry(sample.traits[which].frequency, sample),
+    )
 
 
 def check_intercept(intercept: float | None) -> None:
-    if intercept is not None and not 0 < intercept < inf:
-        raise InputError(f"A trait's intercept cannot be fixed at {intercept:g}. Without confounding it is 1.")
+    if intercept is not None and not (isinstance(intercept, Real) and 0 < intercept < inf):
+        raise InputError(f"A trait's intercept cannot be fixed at {intercept!r}. Without confounding it is 1.")

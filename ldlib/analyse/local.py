@@ -13,14 +13,17 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ldlib.analyse.correlation import Correlation, Correlations, Pair, genetic_correlations, q_values
-from ldlib.analyse.prepare import align_to_reference, reference_frequency
-from ldlib.errors import InputError
+from ldlib.align.alleles import opposed_share, refuse_reversed
+from ldlib.align.to_scores import AlignedTrait, shared_rows
+from ldlib.analyse.traits import place
+from ldlib.analyse.correlation import Correlation, Pair
+from ldlib.analyse.correlations import Correlations, genetic_correlations, q_values
+from ldlib.errors import InputError, expect
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
 from ldlib.executor import Executor
-from ldlib.results import Displayed, Floats, Indices, as_table
+from ldlib.results import Floats, Indices, Result, as_table
 from ldlib.tables import LDScores, Panel, Region, Sumstats, chromosome_key
 
 if TYPE_CHECKING:
@@ -34,14 +37,23 @@ COMMON_SHARE = 0.9  # a pair uses the variants that all traits have, if they are
 NUMBERS = ["first_h2", "first_h2_se", "second_h2", "second_h2_se", "covariance", "covariance_se", "rg", "z", "p"]
 
 
-@dataclass(frozen=True, eq=False)
-class LocalCorrelations(Displayed):
-    """Each pair of traits in each block. Heritabilities and covariances are on the scales of the genome-wide fit."""
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalCorrelations(Result):
+    """Each pair of traits in each block. Heritabilities and covariances are on the scales of the genome-wide fit.
+
+    >>> panel = ldlib.read_panel("eur378_chr22")
+    >>> gwas = ldlib.example_traits(panel, scores := ldlib.compute_ld_scores(panel))
+    >>> ldlib.local_correlations(gwas, panel, scores, blocks=[ldlib.Region("22", 30_000_000, 32_000_000)]).people
+    378
+    """
+
+    shown_by = "local:LOCAL"
 
     rows: Sequence[Mapping[str, Any]]
     fits: Mapping[Pair, Correlation]  # the genome-wide fits of the pairs that were tested
     refused: Mapping[Pair, str]  # why the others were not
-    panel: Panel  # the variants that could be used
+    panel: str
+    people: int
     effective_panel_size: float  # the least that the traits' allele frequencies show; NaN if they have none
     blocks_given: bool
 
@@ -52,33 +64,49 @@ class LocalCorrelations(Displayed):
         table.insert(list(table).index("p") + 1, "q", table.groupby(["first", "second"])["p"].transform(q_values))
         return table
 
+    def __repr__(self) -> str:
+        return f"LocalCorrelations(pairs={len(self.fits)}, blocks={len(self.rows) // len(self.fits)})"
+
 
 def local_correlations(
-    traits: Mapping[str, Sumstats],
+    traits: Mapping[str, Sumstats | AlignedTrait],
     panel: Panel,
     scores: LDScores,
     *,
     blocks: Sequence[Region] | None = None,
     fits: Correlations | None = None,
+    most_pairs: int | None = None,
     executor: Executor | None = None,
 ) -> LocalCorrelations:
     """Test, in each block, that two traits' effects are unrelated there. Both traits may be heritable in it.
 
     blocks: in the panel's build, as from `read_blocks`; by default the panel is cut where its LD is weakest.
     fits: `genetic_correlations` on these scores, for the intercepts. Its pairs among `traits` are tested.
+    most_pairs: test only this many, those with the smallest genome-wide p-values.
+
+    >>> panel = ldlib.read_panel("eur378_chr22")
+    >>> gwas = ldlib.example_traits(panel, scores := ldlib.compute_ld_scores(panel))
+    >>> ldlib.local_correlations(gwas, panel, scores, blocks=[ldlib.Region("22", 30_000_000, 32_000_000)])
+    LocalCorrelations(pairs=3, blocks=1)
     """
+    expect("panel", panel, Panel, "Read it first, as in ldlib.read_panel('eur378_chr22').")
+    expect("blocks", blocks, list | tuple | None, "Give a list of regions, as ldlib.read_blocks returns.")
     if panel.people < FEWEST_PEOPLE:
         raise InputError(f"{panel.source} has {panel.people} people. Local tests need a panel of {FEWEST_PEOPLE}.")
     executor = executor or Executor()
     fits = fits or genetic_correlations(traits, scores, executor=executor)
     panel = _scored(panel, scores)
+    wanted = {pair: fit for pair, fit in fits.pairs.items() if traits.keys() >= set(pair)}
+    if most_pairs is not None and len(wanted) > most_pairs:
+        best = sorted(wanted.values(), key=lambda fit: fit.rank)[:most_pairs]
+        wanted = {pair: fit for pair, fit in wanted.items() if fit in best}
     z, sizes, faults = {}, {}, {}
-    for name, gwas in traits.items():
+    sites = _placed(panel, scores)
+    for name in dict.fromkeys(name for pair in wanted for name in pair):
         try:
-            z[name], sizes[name] = _align(gwas, panel)
+            z[name], sizes[name] = _align(place(traits[name], scores), panel, sites)
         except InputError as error:
             faults[name] = str(error)
-    wanted = {pair: fit for pair, fit in fits.pairs.items() if traits.keys() >= set(pair)}
     why = {(a, b): faults.get(a) or faults.get(b) or _unusable(fit) for (a, b), fit in wanted.items()}
     tested = {pair: fit for pair, fit in wanted.items() if not why[pair]}
     if not tested:
@@ -87,9 +115,9 @@ def local_correlations(
     chromosomes = panel.frame.with_row_index("index").select("index", "chrom", "pos", "row").partition_by("chrom")
     if blocks is None:
         cuts = executor.map(_cut, chromosomes, shared=panel, label="Cutting blocks")
-        tasks = [task for each, cut in zip(chromosomes, cuts, strict=True) for task in _place(cut, each)]
+        tasks = [task for each, cut in zip(chromosomes, cuts, strict=True) for task in _tasks(cut, each)]
     else:
-        tasks = [task for each in chromosomes for task in _place(blocks, each)]
+        tasks = [task for each in chromosomes for task in _tasks(blocks, each)]
     if not tasks:
         raise InputError(f"No block holds a variant of {panel.source}. Give blocks for its chromosomes, or none.")
     lines = {pair: _lines(fit) for pair, fit in tested.items()}
@@ -98,14 +126,14 @@ def local_correlations(
     by_block = executor.map(_test_block, tasks, shared=(panel, size, z, lines), label="Blocks")
     rows = [row for by_pair in zip(*by_block, strict=True) for row in by_pair]
     refused = {pair: reason for pair, reason in why.items() if reason}
-    return LocalCorrelations(rows, tested, refused, panel, size, blocks is not None)
+    return LocalCorrelations(rows, tested, refused, panel.source, panel.people, size, blocks is not None)
 
 
 def _scored(panel: Panel, scores: LDScores) -> Panel:
     """The panel at the variants that the intercepts describe, in order along each chromosome."""
-    place = pl.struct(chromosome_key(pl.col("chrom")), "pos")
+    site = pl.struct(chromosome_key(pl.col("chrom")), "pos")
     named = pl.col("variant").is_in(scores.frame["variant"].implode())
-    panel = panel.keep(named | place.is_in(scores.frame.select(place).to_series().implode()), otherwise="no LD score")
+    panel = panel.keep(named | site.is_in(scores.frame.select(site).to_series().implode()), otherwise="no LD score")
     if len(panel) < FEWEST_VARIANTS:
         raise InputError(
             f"{panel.source} has {len(panel)} of the variants of {scores.source}. Give it rsIDs or their build."
@@ -114,13 +142,24 @@ def _scored(panel: Panel, scores: LDScores) -> Panel:
     return replace(panel, frame=panel.frame.sort(number, "chrom", "pos", "row", nulls_last=True))
 
 
-def _align(gwas: Sumstats, panel: Panel) -> tuple[Floats, float]:
+def _placed(panel: Panel, scores: LDScores) -> AlignedTrait:
+    """The panel along the LD scores, as a GWAS whose z counts its variants from 1. Placing gives that a sign."""
+    frame = panel.frame.with_columns(z=1.0 + pl.int_range(len(panel)), n=1.0)
+    return place(Sumstats(frame=frame, source=panel.source, increasing=True), scores)
+
+
+def _align(trait: AlignedTrait, panel: Panel, sites: AlignedTrait) -> tuple[Floats, float]:
     """z at each of the panel's variants (NaN where absent), and the panel's effective size for this GWAS."""
-    aligned = align_to_reference(gwas, panel).frame
-    z = panel.frame.select("row").join(aligned, on="row", how="left", maintain_order="left")["z"].to_numpy()
-    some = aligned.gather_every(1 + aligned.height // 2_000)
-    frequency = reference_frequency(panel, some)
-    return z, panel_size_from_frequencies(some["frequency"], frequency, n=inf, panel_size=panel.people)
+    shared, _ = shared_rows(trait, sites)
+    index, sign = np.abs(sites.z[shared]).astype(int) - 1, np.sign(sites.z[shared])
+    z = np.full(len(panel), nan)
+    z[index] = trait.z[shared] * sign
+    if trait.frequency is None or trait.minor_frequency or not len(index):
+        return z, nan
+    some = np.argsort(index, kind="stable")[:: 1 + len(index) // 2_000]
+    own, frequency = 0.5 + (trait.frequency[shared] - 0.5) * sign, standardise(panel.genotypes(index[some]))[1]
+    refuse_reversed(opposed_share(own[some], frequency), trait.source, panel.source)
+    return z, panel_size_from_frequencies(own[some], frequency, n=inf, panel_size=panel.people)
 
 
 def _unusable(fit: Correlation) -> str:
@@ -131,9 +170,7 @@ def _unusable(fit: Correlation) -> str:
 
 def _lines(fit: Correlation) -> Floats:
     """Rows: the intercepts, their standard errors and the sample sizes. Columns: first, second and across."""
-    assert fit.sample is not None
-    rows, parts = fit.sample.rows(), (fit.first, fit.second, fit)
-    n1, n2 = (float(study.n[rows].mean()) for study in fit.sample.studies)
+    parts, n1, n2 = (fit.first, fit.second, fit), fit.first.mean_n, fit.second.mean_n
     errors = np.nan_to_num([part.intercept_se for part in parts])  # a fixed intercept has none
     return np.array([[part.intercept for part in parts], errors, [n1, n2, sqrt(n1 * n2)]])
 
@@ -152,7 +189,7 @@ def _cut(chromosome: pl.DataFrame, panel: Panel) -> list[Region]:
     return [Region(chromosome["chrom"][0], start, end - 1) for start, end in pairwise(edges)]
 
 
-def _place(blocks: Sequence[Region], chromosome: pl.DataFrame) -> list[tuple[Region, Indices]]:
+def _tasks(blocks: Sequence[Region], chromosome: pl.DataFrame) -> list[tuple[Region, Indices]]:
     """The blocks that hold variants of this chromosome, each with their places in the panel."""
     index, position = chromosome["index"].to_numpy(), chromosome["pos"].to_numpy()
     names = pl.select(

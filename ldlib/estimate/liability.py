@@ -14,13 +14,16 @@ from ldlib.errors import InputError
 class Scale:
     """What an observed-scale heritability refers to: the kind of N that it was fitted with, and the matching P."""
 
-    sample_size: str = "N"  # or, for a binary trait, "total N" or "effective N"
-    case_fraction: float | None = None
+    sample_size: str = "N"  # or "total N" of cases and controls, or "effective N"
+    case_fraction: float | None = None  # what goes with that N, if the trait is binary
     prevalence: float | None = None
+    binary: bool = False
 
     @property
     def name(self) -> str:
-        return "observed" if self.case_fraction is None else f"observed ({self.case_fraction * 100:.3g}% cases)"
+        if self.binary and self.case_fraction:
+            return f"observed ({self.case_fraction * 100:.3g}% cases)"
+        return "observed"
 
     @property
     def lower_bound(self) -> bool:

@@ -1,25 +1,30 @@
 """The figures of a report on LD score regression."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from textwrap import fill
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import pandas as pd
-import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.cluster.hierarchy import leaves_list, linkage
 
-from ldlib.analyse import evidence
-from ldlib.analyse.correlation import Correlation, Correlations
+from ldlib.align.regions import minus_log10_p
+from ldlib.analyse.correlation import Correlation
 from ldlib.analyse.heritability import Heritability
-from ldlib.executor import Executor
-from ldlib.results import Mask
-from ldlib.show.correlation_findings import FDR, leading_pairs
+from ldlib.errors import InputError
+from ldlib.show.correlation_words import FDR, Fit, clearest, pairs_of, traits_of
 from ldlib.show.style import CONTRAST, ESTIMATE, MUTED, plain, subplots
 
 MOST_IN_FOREST = 30
 MOST_NUMBERED = 12  # traits in a heat map whose cells have room for a number
+Results = Sequence[Heritability | Correlation]
+
+
+def main(fit: Fit, ax: Axes | None) -> Figure:
+    pairs = pairs_of(fit)
+    if len(pairs) < 2:
+        return cross_trait_regression(fit, ax) if pairs else heritability_regression(fit, ax)
+    return correlation_map(fit, ax) if len(pairs) > max(10, len(traits_of(fit))) else forest(fit, ax)
 
 
 def _label(name: str, width: int = 44) -> str:
@@ -27,163 +32,160 @@ def _label(name: str, width: int = 44) -> str:
     return plain(name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-width // 2 :]}")
 
 
-def _title(result: Heritability | Correlation, width: int) -> str:
-    names = [result.name] if isinstance(result, Heritability) else [result.first.name, result.second.name]
-    title = " × ".join(map(_label, names))
-    return title if len(title) <= width else "\n× ".join(fill(_label(name), width) for name in names)
-
-
-def _panels(alt: str, count: int, across: int, height: float, **options: Any) -> tuple[Figure, list[Any], int]:
-    """A grid of `count` axes, and how many characters of a title fit over one."""
-    across = min(count, across)
-    down = -(-count // across)
-    width = 5.6 if count == 1 else 8.0
-    figure, axes = subplots(alt, down, across, height=0.5 + height * down, width=width, squeeze=False, **options)
-    for spare in axes.flat[count:]:
+def _panels(
+    name: str, caption: str, results: Results, ax: Axes | None, x: str, y: str, most: int = 9
+) -> tuple[Figure, list[tuple[Any, Any]]]:
+    """A titled and labelled panel for each result."""
+    if not results:
+        raise InputError(f"No trait or pair here has what the figure '{name}' shows. Fit a pair alone to plot it.")
+    if len(results) > most:
+        caption, results = f"{caption} These are the first {most} of {len(results)}.", results[:most]
+    across = 2 if len(results) == 4 else min(len(results), 3 if len(results) <= 9 else 5)
+    down, width = -(-len(results) // across), 5.6 if len(results) == 1 else 8.0
+    height = 0.5 + down * {1: 2.7, 2: 2.7, 3: 2.2, 5: 1.6}[across]
+    figure, axes = subplots(caption, down, across, name=name, ax=ax, height=height, width=width, squeeze=False)
+    for spare in axes.flat[len(results) :]:
         spare.remove()
-    return figure, list(axes.flat[:count]), int(12 * width / across)
+    for k, (panel, result) in enumerate(zip(axes.flat, results, strict=False)):
+        names = result.names if isinstance(result, Correlation) else [result.name]
+        title = "\n× ".join(fill(_label(each), int(12 * width / across)) for each in names)
+        panel.set_title(title, size="x-small" if across == 5 else "medium")
+        panel.set(xlabel=x if k >= len(results) - across else "", ylabel="" if k % across else y)
+    return figure, list(zip(axes.flat, results, strict=False))
 
 
-def regressions(results: Sequence[Heritability | Correlation]) -> Figure:
-    """The binned regression of each result, with its fitted line."""
-    cross = isinstance(results[0], Correlation)
-    response = "Mean product of z-scores" if cross else "Mean χ²"
-    alt = f"{response} in twenty bins of LD score, with 95% intervals and the fitted line."
-    figure, axes, width = _panels(alt, len(results), 2 if len(results) == 4 else 3, 3.0 if len(results) < 3 else 2.3)
-    for ax, result in zip(axes, results, strict=True):
-        points = evidence.regression_points(result)
-        ax.axhline(0 if cross else 1, color=MUTED, linewidth=0.8, linestyle=":", label="No signal")
-        ax.errorbar(
-            points["ld_score"], points["observed"], 1.96 * points["se"], fmt="none", color=ESTIMATE, alpha=0.4, lw=1
-        )
-        sns.scatterplot(
-            points,
-            x="ld_score",
-            y="observed",
-            color=ESTIMATE,
-            s=22,
-            ax=ax,
-            label="Bin, with 95% interval",
-            legend=False,
-        )
-        ax.plot([0, *points["ld_score"]], [result.intercept, *points["fitted"]], color=CONTRAST, label="Fitted line")
-        ax.set(title=_title(result, width), xlabel="", ylabel="", xlim=(0, None))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
-    figure.supxlabel("LD score", fontsize="medium")
-    figure.supylabel(response, fontsize="medium")
+def heritability_regression(fit: Fit, ax: Axes | None) -> Figure:
+    caption = (
+        "Mean χ² in bins of LD score, with 95% intervals. Variants that tag more of the genome are more strongly "
+        "associated, and the slope of the line gives the heritability. Confounding lifts its start above the dotted 1."
+    )
+    return _regressions("heritability_regression", caption, traits_of(fit), ax, "Mean χ²", 1)
+
+
+def cross_trait_regression(fit: Fit, ax: Axes | None) -> Figure:
+    caption = (
+        "The mean product of two traits' z-scores in bins of LD score, with 95% intervals. The slope of the line gives "
+        "the genetic covariance. People who took part in both studies move its start away from the dotted 0."
+    )
+    return _regressions("cross_trait_regression", caption, clearest(fit), ax, "Mean z₁z₂", 0)
+
+
+def _regressions(name: str, caption: str, results: Results, ax: Axes | None, response: str, null: float) -> Figure:
+    figure, panels = _panels(name, caption, [it for it in results if it.points], ax, "LD score", response)
+    for panel, result in panels:
+        ld_score, points = result.points["ld_score"], result.points
+        panel.axhline(null, color=MUTED, linewidth=0.8, linestyle=":")
+        panel.errorbar(ld_score, points["observed"], 1.96 * points["se"], fmt="o", ms=4, lw=0.7, color=ESTIMATE)
+        panel.plot([0, *ld_score], [result.intercept, *points["fitted"]], color=CONTRAST)
+        panel.set_xlim(0, None)
     return figure
 
 
-def forest(fits: Correlations) -> Figure:
-    """The leading pairs' correlations beside their intercepts."""
-    pairs = sorted(leading_pairs(fits, MOST_IN_FOREST), key=lambda pair: np.nan_to_num(pair.rg, nan=-np.inf))
-    q = dict(zip(fits.pairs, fits.table["q"], strict=True))
-    alt = "Forest plot of genetic correlations and cross-trait intercepts, with 95% intervals."
-    figure, (left, right) = subplots(alt, 1, 2, height=1.2 + 0.38 * len(pairs), sharey=True, width_ratios=(2, 1))
+def qq(fit: Fit, ax: Axes | None) -> Figure:
+    caption = (
+        "The p-values of the variants in each regression, against those expected with no signal. Many small effects "
+        "lift the points and λ just as confounding does. The intercept tells the two apart."
+    )
+    traits = [trait for trait in traits_of(fit) if trait.qq]
+    figure, panels = _panels("qq_1", caption, traits, ax, "Expected −log₁₀ p", "Observed −log₁₀ p", most=25)
+    for panel, trait in panels:
+        panel.axline((0, 0), slope=1, color=MUTED, linewidth=0.8)
+        panel.plot(-np.log10(trait.qq["expected_p"]), minus_log10_p(trait.qq["chi2"] ** 0.5), "o", ms=2.5)
+        panel.text(0.04, 0.96, f"λ = {trait.lambda_gc:.2f}", transform=panel.transAxes, va="top", size="small")
+    return figure
+
+
+def prevalence(fit: Fit, ax: Axes | None) -> Figure:
+    caption = (
+        "Heritability on the liability scale, with a 95% band. It does not depend on a study's share of cases, but it "
+        "does on the prevalence. A point marks the prevalence assumed, where one was given."
+    )
+    diseases = [trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction]
+    figure, panels = _panels("prevalence", caption, diseases, ax, "Prevalence", "h², liability scale")
+    for panel, trait in panels:
+        assumed = trait.scale.prevalence
+        grid = np.geomspace(min(0.001, (assumed or 1) / 2), max(0.5, assumed or 0), 40)
+        h2, low, high = np.transpose([(it.value, *it.interval()) for it in map(trait.liability, grid)])
+        panel.fill_between(100 * grid, low, high, color=ESTIMATE, alpha=0.15, linewidth=0)
+        panel.semilogx(100 * grid, h2, color=ESTIMATE)
+        panel.xaxis.set_major_formatter("{x:g}%")
+        panel.minorticks_off()
+        if assumed:
+            panel.plot(100 * assumed, trait.liability().value, "o", color=CONTRAST)
+    return figure
+
+
+def forest(fit: Fit, ax: Axes | None) -> Figure:
+    caption = (
+        f"Genetic correlations with 95% intervals. Filled points pass a false discovery rate of {FDR:.0%}. On the "
+        "right, an intercept away from zero points to people who took part in both studies."
+    )
+    pairs = sorted(clearest(fit)[:MOST_IN_FOREST], key=lambda pair: np.nan_to_num(pair.rg, nan=-np.inf))
+    if not pairs:
+        raise InputError("A forest plot needs a pair of traits.")
+    if len(pairs) < len(pairs_of(fit)):
+        caption += f" These are the {len(pairs)} pairs with the smallest p-values."
+    layout: dict[str, Any] = {"height": 1 + 0.38 * len(pairs), "sharey": True, "width_ratios": (2, 1)}
+    figure, (left, right) = subplots(caption, 1, 2, name="forest", ax=ax, **layout)
     for y, pair in enumerate(pairs):
-        face = ESTIMATE if q[pair.first.name, pair.second.name] < FDR else "white"
-        for ax, estimate, colour in (
-            (left, pair.estimate, ESTIMATE),
-            (right, (pair.free or pair).line.intercept, "0.3"),
-        ):
-            ax.plot(estimate.interval(), (y, y), color=colour, linewidth=1.4)
-            ax.plot(estimate.value, y, "o", color=colour, markerfacecolor=face if ax is left else colour, markersize=6)
+        intercept, found = (pair.free or pair).line.intercept, np.fmax(pair.q, pair.p) < FDR
+        left.plot(pair.estimate.interval(), (y, y), color=ESTIMATE)
+        left.plot(pair.rg, y, "o", color=ESTIMATE, markerfacecolor=ESTIMATE if found else "white")
+        right.plot(intercept.interval(), (y, y), "-", intercept.value, y, "o", color="0.3")
         if not abs(pair.rg) < 2:
             note = "no estimate" if np.isnan(pair.rg) else f"off the scale, at {pair.rg:.1f}"
             left.annotate(note, (0, y), xytext=(4, 3), textcoords="offset points", fontsize="small", color="0.3")
     ends = np.nan_to_num([(pair.rg, *pair.estimate.interval()) for pair in pairs])
     left.set_xlim(np.clip(ends.min(), -2, -1) - 0.06, np.clip(ends.max(), 1, 2) + 0.06)
-    left.set_yticks(
-        range(len(pairs)), [f"{_label(it.first.name)}\n× {_label(it.second.name)}" for it in pairs], size="small"
-    )
-    left.set(
-        ylim=(-0.6, len(pairs) - 0.4), xlabel=f"Genetic correlation, with 95% interval\n(filled: FDR under {FDR:.0%})"
-    )
-    right.set_xlabel("Cross-trait\nintercept")
-    for ax in (left, right):
-        ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
-    if len(pairs) < len(fits.pairs):
-        left.set_title(f"The {len(pairs)} of {len(fits.pairs):,} pairs with the smallest p-values")
+    left.set_yticks(range(len(pairs)), ["\n× ".join(map(_label, pair.names)) for pair in pairs], size="small")
+    left.set(ylim=(-0.6, len(pairs) - 0.4), xlabel="Genetic correlation")
+    right.set_xlabel("Cross-trait intercept")
+    right.tick_params(labelleft=False)
+    for panel in (left, right):
+        panel.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
     return figure
 
 
-def _square(fits: Correlations, values: pd.Series) -> pd.DataFrame:
-    names = list(fits.samples)
-    half = fits.table.assign(value=values).pivot(index="first", columns="second", values="value")
-    half = half.reindex(index=names, columns=names).astype(float)
-    return half.fillna(half.T)
+def correlation_map(fit: Fit, ax: Axes | None) -> Figure:
+    caption = f"The genetic correlation of each pair. A star marks a false discovery rate under {FDR:.0%}."
+    return _heat_map("correlation_map", caption, fit, ax, lambda pair: (pair.rg, pair.q < FDR), least_limit=1)
 
 
-def heat_maps(fits: Correlations, *of: Literal["rg", "intercept"]) -> Figure:
-    """All pairs, with the traits in the order that clusters their genetic correlations."""
-    table, count = fits.table, len(fits.samples)
-    likeness = _square(fits, table["rg"]).fillna(0).clip(-1, 1).to_numpy()
-    order = leaves_list(linkage(1 - likeness[np.triu_indices(count, 1)], "average", optimal_ordering=True))
-    intercepts = pd.Series([(pair.free or pair).intercept for pair in fits.pairs.values()])
-    maps = {"rg": ("Genetic correlation", table["rg"]), "intercept": ("Cross-trait intercept", intercepts)}
-    alt = f"Heat map of each pair's {' and '.join(maps[name][0].lower() for name in of)}."
-    height = 2.4 + 0.25 * count if len(of) > 1 else min(3 + 0.4 * count, 7.4) if count <= 50 else 10.4
-    figure, axes = subplots(
-        alt, 1, len(of), width=8 if count <= 50 else 11.5, height=height, sharey=True, squeeze=False
-    )
-    for ax, name in zip(axes.flat, of, strict=True):
-        title, values = maps[name]
-        limit = 1 if name == "rg" else np.clip(np.nan_to_num(values.abs().max()), 0.2, 1)
-        marked = (_square(fits, table["q"]).iloc[order, order].to_numpy() < FDR) & (name == "rg")
-        _heat_map(ax, _square(fits, values).iloc[order, order], marked, limit)
-        ax.set_title(title + f" ({'*' if count <= MOST_NUMBERED else '•'} FDR under {FDR:.0%})" * (name == "rg"))
-    return figure
+def intercept_map(fit: Fit, ax: Axes | None) -> Figure:
+    caption = "The cross-trait intercept of each pair. It is 0 where two studies share neither people nor confounding."
+    return _heat_map("intercept_map", caption, fit, ax, lambda pair: ((pair.free or pair).intercept, False), 0.2)
 
 
-def _heat_map(ax: Any, values: pd.DataFrame, marked: Mask, limit: float) -> None:
-    count, labels = len(values), [_label(name, 30) for name in values.index]
-    mesh = ax.pcolormesh(values, cmap=sns.color_palette("vlag", as_cmap=True), vmin=-limit, vmax=limit)
-    ax.figure.colorbar(mesh, ax=ax, shrink=0.6)
-    size = float(np.clip(400 / count, 5.5, 9))
+def _heat_map(
+    name: str, caption: str, fit: Fit, ax: Axes | None, cell: Callable[[Correlation], Any], least_limit: float
+) -> Figure:
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    index = {trait.name: k for k, trait in enumerate(traits_of(fit))}
+    if (count := len(index)) < 2:
+        raise InputError("A heat map needs two traits or more.")
+    cells = np.full((count, count, 3), np.nan)
+    for pair in pairs_of(fit):
+        a, b = (index[each] for each in pair.names)
+        cells[a, b] = cells[b, a] = pair.rg, *cell(pair)
+    distance = 1 - np.nan_to_num(cells[..., 0]).clip(-1, 1)
+    order = leaves_list(linkage(distance[np.triu_indices(count, 1)], "average", optimal_ordering=True))
+    _, values, starred = cells[order][:, order].T
+    caption += " Correlated traits sit together, and grey means no estimate."
+    side = min(2.2 + 0.3 * count, 7.4) if count <= 50 else 10.4
+    figure, panel = subplots(caption, name=name, ax=ax, width=side + 2, height=side)
+    limit = np.clip(np.abs(np.nan_to_num(values)).max(), least_limit, 1)
+    panel.figure.colorbar(panel.pcolormesh(values, cmap="RdBu_r", vmin=-limit, vmax=limit), ax=panel, shrink=0.6)
+    labels, size = [_label(list(index)[k], 30) for k in order], float(np.clip(400 / count, 5.5, 9))
     slant = {"rotation": 35, "rotation_mode": "anchor", "ha": "right"} if count <= 20 else {"rotation": 90}
-    ax.set_xticks(np.arange(count) + 0.5, labels, size=size, **slant)
-    ax.set_yticks(np.arange(count) + 0.5, labels, size=size)
-    ax.set(ylim=(count, 0), facecolor="0.85")
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
+    panel.set_xticks(np.arange(count) + 0.5, labels, size=size, **slant)
+    panel.set_yticks(np.arange(count) + 0.5, labels, size=size)
+    panel.set(ylim=(count, 0), facecolor="0.85")
     if count > MOST_NUMBERED:
-        ax.scatter(*(np.argwhere(marked).T + 0.5), s=min(12, 150 / count), color="black", linewidth=0)
-        return
-    for (row, column), value in np.ndenumerate(values.to_numpy()):
-        text = "" if np.isnan(value) else f"{value:z.2f}{'*' * int(marked[row, column])}".replace("-", "−")
-        colour = "white" if abs(value) > 0.7 * limit else "black"
-        ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
-
-
-def qq_plots(traits: Sequence[Heritability]) -> Figure:
-    alt = "QQ plot of each trait's p-values at the variants of its regression."
-    across = 3 if len(traits) <= 9 else 5
-    figure, axes, width = _panels(alt, len(traits), across, 2.5 if across == 3 else 1.6)
-    ranked = Executor().map(lambda trait, _: evidence.qq_points(trait), traits)
-    for ax, trait, points in zip(axes, traits, ranked, strict=True):
-        ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.8)
-        ax.plot(points["expected"], points["observed"], "o", color=ESTIMATE, markersize=2.5)
-        ax.text(0.04, 0.96, f"λ = {trait.lambda_gc:.2f}", transform=ax.transAxes, va="top", size="small")
-        ax.set_title(_title(trait, width), size="medium" if across == 3 else "x-small")
-    figure.supxlabel("Expected −log₁₀ p", fontsize="medium")
-    figure.supylabel("Observed −log₁₀ p", fontsize="medium")
-    return figure
-
-
-def prevalence_curves(traits: Sequence[Heritability]) -> Figure:
-    alt = "Liability-scale heritability against the prevalence assumed, with a 95% band, for each disease."
-    figure, axes, width = _panels(alt, len(traits), 3, 2.5)
-    for ax, trait in zip(axes, traits, strict=True):
-        assumed = trait.scale.prevalence
-        grid = np.geomspace(min(0.001, (assumed or 1) / 2), max(0.5, assumed or 0), 40)
-        curve = np.array([(it.value, *it.interval()) for it in map(trait.liability, grid)])
-        ax.fill_between(100 * grid, curve[:, 1], curve[:, 2], color=ESTIMATE, alpha=0.15, linewidth=0)
-        sns.lineplot(x=100 * grid, y=curve[:, 0], color=ESTIMATE, ax=ax)
-        if assumed:
-            ax.plot(100 * assumed, trait.liability().value, "o", color=CONTRAST, label="As assumed")
-            ax.legend()
-        ax.set(xscale="log", title=_title(trait, width) + ", lower bound" * trait.scale.lower_bound)
-        ax.xaxis.set_major_formatter("{x:g}%")
-    figure.supxlabel("Prevalence", fontsize="medium")
-    figure.supylabel("h² on the liability scale", fontsize="medium")
+        panel.scatter(*(np.argwhere(starred == 1).T + 0.5), s=300 / count, marker="*", color="black", linewidth=0)
+        return figure
+    for row, column in np.argwhere(~np.isnan(values)):
+        text = f"{values[row, column]:z.2f}{'*' if starred[row, column] else ''}".replace("-", "−")
+        colour = "white" if abs(values[row, column]) > 0.6 * limit else "black"
+        panel.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
     return figure

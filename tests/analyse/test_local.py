@@ -19,7 +19,6 @@ from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise
 from ldlib.read.lists import read_blocks
 from ldlib.read.traits import parse_traits, read_trait
-from ldlib.show import local as show
 
 NUMBERS = ["first_h2", "second_h2", "covariance", "covariance_se", "z"]
 BLOCKS = [Region("22", start, start + 499_999) for start in range(25_000_000, 27_000_000, 500_000)]
@@ -192,16 +191,15 @@ def test_bad_input_is_refused(run, traits, panel, scores):
 def test_the_report_section_keeps_names_as_text_and_lists_untested_pairs(traits, panel, scores):
     named = {"$a_{$ <b>": traits["a"], "b": traits["b"], "again": traits["b"], "c": traits["c"], "d": traits["c"]}
     fits = ldlib.genetic_correlations(named, scores)
-    assert len(show.pairs_to_test(fits).pairs) == 6
+    assert len(ldlib.local_correlations(named, panel, scores, fits=fits, blocks=BLOCKS, most_pairs=6).table) == 4 * 4
     local = ldlib.local_correlations(named, panel, scores, fits=fits, blocks=BLOCKS)
-    findings = show.findings(local)
-    assert [finding.topic for finding in findings if finding.caution] == ["b and again", "c and d"]
-    assert not any("<b>" in finding.topic for finding in findings)
-    assert show.top_blocks(local)["p"].tolist() == sorted(local.table["p"])[:10]
-    figure = show.along_genome(local)
+    assert [caution.topic for caution in local.cautions()] == ["b and again", "c and d"]
+    assert "<b>" not in local.summary().markdown
+    assert local.describe("blocks")[0].rows["p"].tolist() == sorted(local.table["p"])[:10]
+    figure = local.plot()
     figure.draw_without_rendering()
     assert len(figure.axes) == 8
-    assert "378 people" in show.methods(local)
+    assert "378 people" in local.methods()
 
 
 def test_the_two_height_studies_covary_at_their_strongest_blocks(reference):

@@ -3,6 +3,7 @@
 import pickle
 import time
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,14 @@ from hypothesis import strategies as st
 from regression_cases import edited, make_gwas, make_scores, make_traits, slow_correlation
 from scipy import stats
 
+import ldlib
 from ldlib import Executor, InputError, genetic_correlation, genetic_correlations, heritability
-from ldlib.align.to_scores import place
-from ldlib.analyse import correlation
-from ldlib.analyse.correlation import q_values
+from ldlib.analyse.traits import place
+from ldlib.analyse import correlations
+from ldlib.analyse.correlations import q_values
+from ldlib.estimate.block_sums import block_sums
 from ldlib.estimate.jackknife import Estimate, totals
-from ldlib.estimate.regression import Blocks
+from ldlib.estimate.liability import liability_factor
 
 SCORES = make_scores()
 A, B, C = make_traits(SCORES, 3)
@@ -44,12 +47,13 @@ def test_single_precision_on_a_large_genome_keeps_six_digits():
     assert_matches(genetic_correlation(*pair, scores, blocks=10), slow_correlation(*pair, scores, 10), 2e-6)
 
 
-@given(st.lists(st.booleans(), min_size=2, max_size=80).filter(any), st.data())
-def test_each_block_holds_its_own_variants_and_then_zeros(used, data):
-    values = 1.0 + np.arange(len(used))
-    edges = sorted({0, sum(used), *data.draw(st.lists(st.integers(0, sum(used))))})
-    laid_out = Blocks(np.array(used), np.array(edges), values, 1, None).gather(values)
-    assert [list(np.trim_zeros(row, "b")) for row in laid_out] == [list(x) for x in np.split(values[used], edges[1:-1])]
+@given(st.lists(st.integers(1, 60_000), min_size=1, max_size=8, unique=True))
+def test_block_sums_are_each_blocks_matrix_products(ends):
+    edges = np.array([0, *sorted(ends)])
+    *X, y, weight = np.random.default_rng(0).random((5, edges[-1]))
+    sums = block_sums(lambda rows: ([x[rows] for x in X], y[rows], weight[rows]), edges)
+    plain = [(X * weight)[:, a:b] @ np.array([*X, y])[:, a:b].T for a, b in pairwise(edges)]
+    assert sums == pytest.approx(np.array(plain), abs=1e-9)
 
 
 def test_jackknife_of_a_mean_is_its_usual_t_test():
@@ -161,18 +165,18 @@ def test_a_cluster_gives_the_local_results(tmp_path):
 
 
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
-    fit_pair, fitted = correlation._fit_pair, []
+    fit_pair, fitted = correlations.fit_pair, []
 
-    def interrupted_once(names, *rest):
+    def interrupted_once(names, *rest, **options):
         fitted.append(names)
         if names == ("b", "c") and fitted.count(names) == 1:
             give_up = time.monotonic() + 10
             while sum(path.is_file() for path in tmp_path.rglob("*")) < 2 and time.monotonic() < give_up:
                 time.sleep(0.01)
             raise KeyboardInterrupt
-        return fit_pair(names, *rest)
+        return fit_pair(names, *rest, **options)
 
-    monkeypatch.setattr(correlation, "_fit_pair", interrupted_once)
+    monkeypatch.setattr(correlations, "fit_pair", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         genetic_correlations({"a": A, "b": B, "c": C}, SCORES, executor=Executor(resume=tmp_path))
     fits = genetic_correlations({"a": A, "b": B, "c": C}, SCORES, executor=Executor(resume=tmp_path))
@@ -263,3 +267,48 @@ def test_bad_options_are_refused(options, message):
 def test_an_unknown_name_is_refused_with_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'height'"):
         genetic_correlations({"height": A, "weight gain": B}, SCORES, against="Height")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: heritability("height", "eur"), "read_ld_scores"),
+        (lambda: heritability("height", SCORES), "read_sumstats"),
+        (lambda: genetic_correlation(A, "height", SCORES), "read_sumstats"),
+        (lambda: genetic_correlations({"a": A, "b": "height"}, SCORES), "read_traits"),
+        (lambda: genetic_correlations([A, B], SCORES), "read_traits"),
+        (lambda: heritability(A, SCORES, weights="eur"), "read_ld_scores"),
+        (lambda: heritability(A, SCORES, keep_mhc="false"), "True or False"),
+        (lambda: ldlib.read_traits("height", "eur"), "read_ld_scores"),
+    ],
+)
+def test_a_name_in_place_of_what_a_reader_gives_is_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
+def test_a_misspelt_option_is_refused():
+    for function, data in [(heritability, [A]), (genetic_correlation, [A, B]), (genetic_correlations, [{"a": A}])]:
+        with pytest.raises(TypeError, match=f"{function.__name__}.*chisq_max"):
+            function(*data, SCORES, chisq_max=80)
+
+
+def test_a_trait_placed_on_other_scores_of_the_same_length_is_refused():
+    with pytest.raises(InputError, match="placed on other LD scores"):
+        heritability(place(A, SCORES), replace(SCORES, frame=SCORES.frame.reverse()))
+
+
+def test_an_effective_n_alone_does_not_make_a_trait_binary():
+    gwas = edited(A, n_effective=pl.col("n"))
+    assert heritability(gwas, SCORES).scale.name == "observed"
+    assert heritability(gwas, SCORES, prevalence=0.01).scale.name == "observed (50% cases)"
+
+
+def test_read_traits_keeps_names_prevalences_and_how_each_was_read(tmp_path):
+    ldlib.write_sumstats(A, tmp_path / "a.sumstats.gz")
+    trait = {"path": tmp_path / "a.sumstats.gz", "name": "Disease", "cases": 2000, "controls": 8000, "prevalence": 0.1}
+    fit = genetic_correlations(ldlib.read_traits([trait], SCORES, min_maf=0.02), SCORES).heritabilities["Disease"]
+    assert fit.liability().value == pytest.approx(fit.h2 * liability_factor(0.1, 0.2))
+    assert "a.sumstats.gz" in str(fit.describe("inputs"))
+    assert "frequency above 0.02" in fit.methods()
+    assert "10% for Disease" in fit.methods()

@@ -1,12 +1,12 @@
 """LD score regression on real GWAS, against ldsc 1.0.1 and against what is known of the studies."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
 import ldlib
-from ldlib.analyse import evidence
 from ldlib.read.traits import parse_traits, read_trait
 
 
@@ -17,7 +17,7 @@ def eur(reference):
 
 @pytest.fixture(scope="module")
 def munged(reference, eur):
-    from ldlib.align.to_scores import place
+    from ldlib.analyse.traits import place
 
     return cache(lambda name: place(ldlib.read_sumstats(reference / f"cases/ldsc/{name}.sumstats.gz"), eur))
 
@@ -73,12 +73,12 @@ def test_six_raw_gwas_of_chromosome_22(eur):
     assert bmi.value == pytest.approx(0.62, abs=0.02)
     assert bmi.p(null=1) < 1e-4
     height = fits.heritabilities["height"]
-    assert evidence.few_chromosomes(height) == []
+    assert "from chromosome" not in height.summary()
     assert height.genome_covered == pytest.approx(0.014, abs=0.002)
-    assert not evidence.ancestry(height).differs
+    assert not height.ancestry.differs
 
 
 def test_east_asian_scores_do_not_suit_european_height(eur):
     height, eas = raw("height"), ldlib.read_ld_scores("eas", chromosomes=[22])
-    assert evidence.ancestry_from_ld(ldlib.heritability(height, eas)).differs
-    assert not evidence.ancestry_from_ld(ldlib.heritability(height, eur)).differs
+    assert ldlib.heritability(height, eas).ancestry.differs
+    assert not ldlib.heritability(height, replace(eur, frame=eur.frame.drop("maf"))).ancestry.differs

@@ -6,7 +6,6 @@ import pytest
 from regression_cases import edited, make_gwas, make_scores, make_traits
 
 import ldlib
-from ldlib.show.correlation_findings import findings
 from reports import refusal, run_notebook
 
 HOSTILE = "<script>$x$ =1+1 *é*"
@@ -24,7 +23,7 @@ def test_the_six_real_gwas_of_chromosome_22(reference):
     names = ["height", "giant_height", "giant_bmi", "t2d", "t2d_predicted_same_people", "t2d_predicted_other_people"]
     traits = {name: ldlib.quality_control(ldlib.read_sumstats(name)) for name in names}
     fits = ldlib.genetic_correlations(traits, ldlib.read_ld_scores("eur"))
-    text = {it.topic: it.text.replace("&#95;", "_") for it in findings(fits)}
+    text = {it.topic: it.text.replace("&#95;", "_") for it in fits.cautions()}
     assert "t2d and t2d_predicted_same_people: the intercept is 0.5" in text["Shared samples"]
     assert "t2d and t2d_predicted_other_people" not in text["Shared samples"]
     assert "giant_bmi: the intercept is 0.6" in text["Genomic control"]

@@ -8,10 +8,6 @@ import pytest
 from regression_cases import edited, make_gwas, make_scores, make_traits
 
 import ldlib
-from ldlib.analyse.overlap import expected_intercepts
-from ldlib.show import correlation_figures as figures
-from ldlib.show.correlation_findings import answer, findings
-from ldlib.show.correlation_tables import correlation_table, heritability_table
 
 SCORES = edited(make_scores(30_000), chrom=(1 + pl.int_range(30_000) // 15_000).cast(pl.String))
 A, B = make_traits(SCORES, h2=0.3, intercept=0)
@@ -21,17 +17,17 @@ Z = pl.col("z")
 ALWAYS = ("Some chromosomes", "Few variants")  # true of these small scores
 
 
-def found(first=A, second=B, *, expected=None, **options):
+def found(first=A, second=B, **options):
     fits = ldlib.genetic_correlations({"A": first, "B": second}, SCORES, **options)
-    return {it.topic: it.text for it in findings(fits, expected) if it.caution and it.topic not in ALWAYS}
+    return {it.topic: it.text for it in fits.cautions() if it.topic not in ALWAYS}
 
 
 def test_clean_traits_raise_no_caution_but_their_few_variants():
     assert found() == {}
     fits = ldlib.genetic_correlations({"A": A, "B": B}, SCORES)
-    assert [it.topic for it in findings(fits)] == ["Some chromosomes", "Few variants", "No bias from shared samples"]
-    assert "from chromosomes 1, 2 is" in answer(fits)
-    assert f"is {fits.pairs['A', 'B'].rg:.3f}" in answer(fits)
+    assert [it.topic for it in fits.cautions()] == ["Some chromosomes", "Few variants"]
+    assert "from chromosomes 1, 2 is" in fits.summary()
+    assert f"is {fits.pairs['A', 'B'].rg:.3f}" in fits.summary()
 
 
 @pytest.mark.parametrize(
@@ -55,41 +51,38 @@ def test_one_block_that_drives_the_result_is_named():
     assert "B: without 1" in found(A, strong)["One region drives the result"]
 
 
-def test_no_signal_is_not_bad_input_and_says_how_many_people_are_needed():
+def test_no_signal_is_not_bad_input():
     assert "Too little signal" in found(A, NULL)
     assert "Could not be used" not in found(A, NULL)
     weak = make_traits(SCORES, h2=0.3, n=250, intercept=0, seed=2)[0]
-    assert "people (N) would be needed" in found(A, weak)["Too little signal"]
+    assert "B: z is" in found(A, weak)["Too little signal"]
 
 
 def test_shared_samples_and_what_is_claimed_of_them():
     first, second = make_traits(SCORES, h2=0.3, intercept=0.4)
     assert list(found(first, second)) == ["Shared samples"]
     assert "The fixed intercept does not fit" in found(first, second, cross_intercepts={("A", "B"): 0})
-    placed = {"A": ldlib.place(first, SCORES), "B": ldlib.place(second, SCORES)}
-    right, wrong = (expected_intercepts([{"shared": count, "correlation": 0.5}], placed) for count in (8000, 1000))
-    assert right == {("A", "B"): pytest.approx(0.4)}
-    assert found(first, second, expected=right) == {}
-    assert list(found(first, second, expected=wrong)) == ["Not the stated overlap"]
+    right, wrong = ([{"shared": count, "correlation": 0.5}] for count in (8000, 1000))
+    assert found(first, second, overlaps=right) == {}
+    assert "predicted 0.050" in found(first, second, overlaps=wrong)["Not the stated overlap"]
     with pytest.raises(ldlib.InputError, match="shared_cases"):
-        expected_intercepts([{"shared_controls": 10}], placed)
+        found(first, second, overlaps=[{"shared_controls": 10}])
 
 
 def test_both_scales_and_both_intercepts_are_shown_and_labelled():
     traits = {"A": replace(A, case_fraction=0.2), "B": B}
     fits = ldlib.genetic_correlations(traits, SCORES, prevalences={"A": 0.01}, intercepts={"A": 1, "B": 1})
-    row = heritability_table(fits).iloc[0]
+    row = fits.describe("heritability")[0].rows.iloc[0]
     assert row["Scale"] == "observed (20% cases)"
-    assert row["h², liability scale"].startswith("≥")
     assert (row["Intercept"], "(" in row["Free intercept"]) == ("1.000", True)
-    assert "rg, free intercepts" in correlation_table(fits)
-    assert "at least" in answer(fits)
-    assert "A lower bound" in [it.topic for it in findings(fits)]
+    assert "rg, free intercepts" in fits.describe("correlation")[0].rows
+    assert "at least" in fits.summary()
+    assert "A lower bound" in [it.topic for it in fits.cautions()]
 
 
 def test_the_heat_map_puts_correlated_traits_together():
     one, two = (make_traits(SCORES, h2=0.3, rg=0.9, intercept=0, seed=seed) for seed in (1, 2))
     fits = ldlib.genetic_correlations({"a1": one[0], "b1": two[0], "a2": one[1], "b2": two[1]}, SCORES)
-    (ax, _) = figures.heat_maps(fits, "rg").axes
+    (ax, _) = fits.plot("correlation_map").axes
     assert "".join(label.get_text()[0] for label in ax.get_yticklabels()) in ("aabb", "bbaa")
     assert sum("*" in text.get_text() for text in ax.texts) == 4

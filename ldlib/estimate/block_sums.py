@@ -1,0 +1,48 @@
+"""Weighted least squares from sums over blocks, so that leaving a block out is only a subtraction."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ldlib.estimate.jackknife import totals
+from ldlib.results import Floats, Indices
+
+PIECE = 512  # variants that are added in their own precision. The pieces are then added in double precision
+CACHED = 100 * PIECE  # variants that are worked on at once, so that their arrays stay in the processor's cache
+Rows = slice | Indices
+Terms = Callable[[Rows], tuple[Sequence[Floats], Floats, Floats]]  # the predictors, y and the weight at some rows
+
+
+def block_sums(terms: Terms, edges: Indices) -> Floats:
+    """X'WX beside X'Wy for each block: blocks x predictors x (predictors + 1). Block b is edges[b]:edges[b + 1]."""
+    whole = edges[-1] // PIECE * PIECE
+    pieces = [_piece_sums(*terms(slice(start, min(start + CACHED, whole)))) for start in range(0, whole, CACHED)]
+    # The sum up to an edge is that of the whole pieces before it, and of part of one more.
+    rows = edges[:, None] // PIECE * PIECE + np.arange(PIECE)
+    predictors, y, weight = terms(rows.ravel().clip(max=edges[-1] - 1))
+    parts = _piece_sums(predictors, y, weight * (rows < edges[:, None]).ravel())
+    running = np.concatenate([np.zeros_like(parts[:1]), *pieces]).cumsum(axis=0)
+    return np.diff(running[edges // PIECE] + parts, axis=0)
+
+
+def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floats:
+    columns = [column.reshape(-1, PIECE) for column in (*predictors, y)]
+    sums = np.empty((len(y) // PIECE, len(predictors), len(columns)))
+    for i, predictor in enumerate(predictors):
+        weighted = (weight * predictor).reshape(-1, PIECE)
+        sums[:, i, :i] = sums[:, :i, i]
+        for j in range(i, len(columns)):
+            sums[:, i, j] = np.vecdot(weighted, columns[j])
+    return sums
+
+
+def solve(sums: Floats) -> Floats:
+    """The coefficients from all blocks, then without each: (1 + blocks) x predictors. NaN if they are collinear."""
+    sums = totals(sums)
+    XWX, XWy = sums[..., :-1], sums[..., -1]
+    with np.errstate(all="ignore"):
+        scale = np.abs(XWX.diagonal(axis1=1, axis2=2)) ** -0.5
+        values, vectors = np.linalg.eigh(np.nan_to_num(XWX * scale[:, None] * scale[..., None], posinf=0, neginf=0))
+        values[np.abs(values) < 2e-6] = np.nan
+        coefficients: Floats = scale * np.einsum("bik,bk,bjk,bj->bi", vectors, 1 / values, vectors, scale * XWy)
+    return coefficients

@@ -1,0 +1,142 @@
+"""What to be careful about in LD score regression: one caution for each topic, naming the traits that it applies to."""
+
+from collections.abc import Iterator
+from math import isnan
+
+from ldlib.analyse.correlation import Correlation
+from ldlib.analyse.evidence import ENOUGH_Z
+from ldlib.analyse.heritability import Heritability
+from ldlib.show import correlation_words as words
+from ldlib.show.correlation_words import Fit, both, number, with_interval, with_se
+from ldlib.show.text import Caution, escape
+
+ALARM = 0.01  # the chance that any intercept in a report is flagged when all are as they should be
+ENOUGH_VARIANTS = 200_000
+MOST_NAMED = 6
+Cases = Iterator[tuple[str, str]]  # a topic, and how it applies
+
+ADVICE = {
+    "Could not be used": "These inputs gave no estimate; the other results stand.",
+    "The same GWAS twice": "A GWAS correlates perfectly with itself, whatever its heritability.",
+    "Too little signal": (
+        f"A correlation is unreliable when a heritability is under {ENOUGH_Z:g} standard errors from zero. "
+        "This is a lack of people or of variants, not a fault in the file."
+    ),
+    "Outside the possible range": "Sampling error can do this, so the estimate is not clipped. Go by its interval.",
+    "LD scores of another ancestry": "LD scores from the wrong population bias heritability. Use scores that match.",
+    "Possible confounding": (
+        "An intercept above 1 is inflation that does not grow with LD, as population structure or relatedness gives. "
+        "A free intercept keeps it out of the heritability."
+    ),
+    "Genomic control": (
+        "An intercept below 1 suggests that the statistics were scaled down by genomic control. "
+        "That lowers heritability by about the same factor and leaves correlations alone."
+    ),
+    "Shared samples": (
+        "A cross-trait intercept away from zero suggests shared samples, or confounding common to both studies. "
+        "A free intercept keeps this out of the correlation."
+    ),
+    "Not the stated overlap": "The intercept differs from what the overlap predicts. Check the counts.",
+    "The fixed intercept does not fit": "The data reject it, so the estimates that assume it are probably biased.",
+    "One region drives the result": "Regression assumes many small effects. Try leaving it out with `exclude`.",
+    "Part of the genome": (
+        "Heritability is extrapolated to all the variants behind the LD scores, as if the rest were like this part."
+    ),
+    "Some chromosomes": "Heritability is the share of the chromosomes in the LD scores. Any others would add to it.",
+    "Few variants": f"With under {ENOUGH_VARIANTS:,} variants the estimates are noisy, and so are their errors.",
+    "A lower bound": (
+        "If a disease GWAS is a meta-analysis, pooled counts of cases and controls overstate its power and so "
+        "understate heritability. Give `n_effective`, summed over its cohorts. Correlations are not affected."
+    ),
+}
+
+
+def cautions(fit: Fit) -> list[Caution]:
+    traits, pairs = words.traits_of(fit), words.pairs_of(fit)
+    cases: dict[str, list[tuple[str, str]]] = {topic: [] for topic in ADVICE}
+    for trait in traits:
+        for topic, detail in _of_trait(trait, len(traits), paired=bool(pairs)):
+            cases[topic].append((escape(trait.name), detail))
+    alone, leading = {trait.name: trait for trait in traits}, words.clearest(fit)[:20]
+    for pair in pairs:
+        if any(alone[name].bad_input for name in pair.names):
+            continue
+        for topic, detail in _of_pair(pair, len(pairs), min(alone[name].variants for name in pair.names)):
+            cases[topic].append((both(pair), detail))
+        if pair in leading:
+            cases["One region drives the result"] += [(both(pair), it) for _, it in _influence(pair, "correlation")]
+    names = [escape(trait.name) for trait in traits]
+    return [Caution(topic, f"{ADVICE[topic]} {_listed(found, names)}") for topic, found in cases.items() if found]
+
+
+def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
+    if trait.reason:
+        yield "Could not be used", escape(trait.reason).rstrip(".")
+        return
+    h2, free = trait.line.slope, trait.free or trait
+    intercept = free.line.intercept
+    if h2.z() < (ENOUGH_Z if paired else 2):
+        yield "Too little signal", f"z is {h2.z():.1f}"
+    if trait.h2 < 0 or (trait.h2 > 1 and trait.scale.case_fraction is None):
+        yield "Outside the possible range", f"heritability is {with_interval(h2)}"
+    elif trait.liability().value > 1:
+        yield "Outside the possible range", f"liability-scale heritability is {with_interval(trait.liability())}"
+    if (ancestry := trait.ancestry) and ancestry.differs:
+        weak = "a weak sign is that its rarer variants' scores are not as low as usual"
+        clear = f"allele frequencies correlate at only {ancestry.correlation:.2f}"
+        yield "LD scores of another ancestry", weak if ancestry.from_ld else clear
+    if intercept.p(1) < ALARM / tests and intercept.value < 1:
+        yield "Genomic control", f"the intercept is {with_se(intercept)}"
+    elif intercept.p(1) < ALARM / tests and not free.ratio.value < 0.2:  # Up to a fifth is usual in a clean GWAS.
+        share = f", which is {min(free.ratio.value, 1):.0%} of the inflation" if free.ratio.value > 0 else ""
+        yield "Possible confounding", f"the intercept is {with_se(intercept)}{share}"
+    if trait.free and intercept.p(trait.intercept) < ALARM / tests:
+        yield "The fixed intercept does not fit", f"fixed at {trait.intercept:g}, estimated at {with_se(intercept)}"
+    yield from _influence(trait, "heritability")
+    if trait.extrapolated:
+        yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of what the LD scores cover"
+    if part := words.some_chromosomes(trait):
+        yield "Some chromosomes", part
+    if trait.variants < ENOUGH_VARIANTS:
+        yield "Few variants", f"{trait.variants:,} variants"
+    if trait.scale.lower_bound:
+        yield "A lower bound", "from total N and the share of cases"
+
+
+def _of_pair(pair: Correlation, tests: int, own_variants: int) -> Cases:
+    if pair.bad_input:
+        yield "Could not be used", escape(pair.bad_input).rstrip(".")
+        return
+    if pair.identical:
+        yield "The same GWAS twice", "their z-scores are equal"
+        return
+    intercept, expected = (pair.free or pair).line.intercept, pair.expected_intercept
+    if pair.reason:
+        yield "Too little signal", "no correlation can be tested"
+    elif tests == 1 and words.weakest_z(pair) < ENOUGH_Z:
+        yield "Too little signal", f"on the variants that they share, one has a z of {words.weakest_z(pair):.1f}"
+    if abs(pair.rg) > 1:
+        yield "Outside the possible range", f"the correlation is {with_interval(pair.estimate)}"
+    if expected is None and intercept.p() < ALARM / tests:
+        yield "Shared samples", f"the intercept is {with_se(intercept)}"
+    if expected is not None and intercept.p(expected) < ALARM / tests:
+        yield "Not the stated overlap", f"predicted {expected:.3f}, estimated {with_se(intercept)}"
+    if pair.free and isnan(pair.intercept_se) and intercept.p(pair.intercept) < ALARM / tests:
+        yield "The fixed intercept does not fit", f"fixed at {pair.intercept:g}, estimated at {with_se(intercept)}"
+    if pair.variants < min(ENOUGH_VARIANTS, own_variants / 2):
+        yield "Few variants", f"{pair.variants:,} are shared"
+
+
+def _influence(result: Heritability | Correlation, what: str) -> Cases:
+    if block := result.influence:
+        where = escape(" and ".join(map(str, block.regions)))
+        yield "One region drives the result", f"without {where} the {what} is {number(block.without)}"
+
+
+def _listed(found: list[tuple[str, str]], traits: list[str]) -> str:
+    if len(traits) > 1 and found == [(name, found[0][1]) for name in traits]:
+        found = [("Each trait", found[0][1])]
+    cases = [f"{subject}: {detail}." for subject, detail in found]
+    if len(cases) > MOST_NAMED:
+        cases[MOST_NAMED:] = [f"{len(cases) - MOST_NAMED:,} more."]
+    return cases[0] if len(cases) == 1 else "\n\n- " + "\n- ".join(cases)
