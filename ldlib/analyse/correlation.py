@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from ldlib.align.to_scores import AlignedTrait
-from ldlib.analyse.traits import place, with_prevalence
 from ldlib.analyse import evidence
 from ldlib.analyse.design import Design, Sample
-from ldlib.analyse.heritability import (
-NO_SPREAD, Fitted, Heritability, check_intercept, described, examined)
+from ldlib.analyse.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, described, examined
+from ldlib.analyse.traits import place, with_prevalence
 from ldlib.estimate.jackknife import Estimate, correlation
 from ldlib.estimate.regression import Line
 from ldlib.executor import Executor

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ldlib.align.to_scores import AlignedTrait, Origin
-from ldlib.analyse.traits import place, with_prevalence
 from ldlib.analyse import evidence
 from ldlib.analyse.design import FEWEST_VARIANTS, Design, Sample, Settings
+from ldlib.analyse.traits import place, with_prevalence
 from ldlib.errors import InputError
 from ldlib.estimate.jackknife import Estimate
 from ldlib.estimate.liability import Scale

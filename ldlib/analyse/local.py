@@ -15,9 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ldlib.align.alleles import opposed_share, refuse_reversed
 from ldlib.align.to_scores import AlignedTrait, shared_rows
-from ldlib.analyse.traits import place
 from ldlib.analyse.correlation import Correlation, Pair
 from ldlib.analyse.correlations import Correlations, genetic_correlations, q_values
+from ldlib.analyse.traits import place
 from ldlib.errors import InputError, expect
 from ldlib.estimate.directions import Directions
 from ldlib.estimate.genotypes import standardise

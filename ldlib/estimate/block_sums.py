@@ -22,7 +22,8 @@ def block_sums(terms: Terms, edges: Indices) -> Floats:
     predictors, y, weight = terms(rows.ravel().clip(max=edges[-1] - 1))
     parts = _piece_sums(predictors, y, weight * (rows < edges[:, None]).ravel())
     running = np.concatenate([np.zeros_like(parts[:1]), *pieces]).cumsum(axis=0)
-    return np.diff(running[edges // PIECE] + parts, axis=0)
+    up_to: Floats = running[edges // PIECE] + parts
+    return np.diff(up_to, axis=0)
 
 
 def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floats:

@@ -145,7 +145,7 @@ def test_cut_blocks_tile_the_panel_and_add_up_to_the_truth(run, panel):
     table = run(blocks=None)
     assert all(end + 1 == start for (_, end), (start, _) in pairwise(table[["start", "end"]].to_numpy()))
     assert table["variants"].between(200, 750).all()
-    assert table["variants"].sum() > 0.95 * len(panel)
+    assert table["variants"].sum() > 0.9 * len(panel)  # all but the A/T and C/G variants
     assert table["first_h2"].sum() == pytest.approx(0.02, rel=0.4)
     assert table["covariance"].sum() == pytest.approx(0.016, rel=0.4)
 

@@ -15,9 +15,9 @@ from scipy import stats
 
 import ldlib
 from ldlib import Executor, InputError, genetic_correlation, genetic_correlations, heritability
-from ldlib.analyse.traits import place
 from ldlib.analyse import correlations
 from ldlib.analyse.correlations import q_values
+from ldlib.analyse.traits import place
 from ldlib.estimate.block_sums import block_sums
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.estimate.liability import liability_factor
