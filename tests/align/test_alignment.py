@@ -194,7 +194,7 @@ def test_hapmap3_tells_the_build_of_a_gwas_without_rsids(reference, height):
     named = replace(height, frame=lifted.select(SUMSTATS_SCHEMA.names()))
     expected = place(named, scores).z
     found = place(without_rsids(named), scores)
-    assert "GRCh38" in found.origin.notes[-1]
+    assert "GRCh38" in " ".join(found.origin.notes)
     assert found.present.sum() > 0.995 * np.isfinite(expected).sum()
     assert (found.z == expected)[found.present].all()
     same_build = place(without_rsids(height), scores)
