@@ -56,6 +56,12 @@ with ThreadPoolExecutor(2) as parsers, ThreadPoolExecutor(2) as files:
 IN_R = """z <- readBin("z", "double", 5000); R <- matrix(readBin("R", "double", 5000^2), 5000); library(susieR)
 R <- {matrix}
 cat("seconds", system.time({function}(z, R, n = 50000))[[3]])"""
+SCAN_IN_R = """library(susieR); gwas <- read.delim("gwas.tsv.gz")
+fit <- function(locus) { writeLines(locus$SNP, "ids")
+system("plink1.9 --bfile panel --extract ids --keep-allele-order --r square bin4 --silent --out locus")
+R <- matrix(readBin("locus.ld.bin", "double", nrow(locus)^2, size = 4), nrow(locus))
+susie_rss(locus$Z, R, n = 50000)$sets }
+sets <- lapply(split(gwas, (seq_len(nrow(gwas)) - 1) %/% 2000), fit)"""
 
 
 def floor(*patterns):
@@ -83,6 +89,7 @@ def papermill(notebook, **parameters):
         "papermill",
         f"{HERE.parent}/notebooks/analyses/{notebook}.ipynb",
         "out.ipynb",
+        *("-p", "out", f"papermill_{notebook}"),
         *options,
     ]
 
@@ -104,6 +111,10 @@ def pyldsc(arguments):
     return [["pyldsc/bin/pyldsc", *arguments.split(), "--out", "peer"]]
 
 
+def munge(k):
+    return ["pyldsc/bin/pyldsc", *f"munge --sumstats raw{k}.tsv.gz --merge-alleles listed.tsv --out trait{k}".split()]
+
+
 def susier(function, matrix="R"):
     return [["r/bin/Rscript", "-e", IN_R.format(function=function, matrix=matrix).replace("\n", "; ")]]
 
@@ -121,7 +132,8 @@ class Case:
 TEN, ATLAS, PANEL = "traits(10, 1_200_000)", "traits(100, 1_200_000)", "panel(500, 100_000)"
 EXACT = "fine_map(z, LD.from_{}, in_sample=True), n=50_000, refine=False)"
 DEFAULT = "fine_map(outside, LD.from_genotypes(G), n=50_000, frequency=frequency)"
-ANALYSES = "genetic_correlation", "fine_mapping", "colocalisation", "ld_scores"
+VARYING = DEFAULT.replace("50_000", "np.random.default_rng(0).uniform(25_000, 50_000, len(z))")
+ANALYSES = "genetic_correlation", "fine_mapping", "colocalisation", "ld_scores", "partitioned_heritability"
 CASES = [
     Case("peer: one pair", TEN, library(PAIR), ldsc(2), floor("trait[01].*", "scores/*.gz")),
     Case("peer: 45 pairs", TEN, library(PLACED_PAIRS), ldsc(10), floor("trait*", "scores/*.gz"), rounds=1),
@@ -149,17 +161,32 @@ CASES = [
         in_memory("diagnose(z, LD.from_genotypes(G), n=50_000)"),
         susier("kriging_rss"),
     ),
+    Case("peer: default fit, N varies", "locus(5000)", in_memory(VARYING), susier("susie_rss")),
     Case("scale: 4,950 pairs", ATLAS, library(PLACED_PAIRS)),
     Case("scale: one pair, 12 million variants", "traits(2, 12_000_000)", library(PAIR)),
     Case("scale: LD scores, a million variants", "panel(500, 1_000_000)", library(SCORES)),
     Case("scale: LD scores, 10,000 people", "panel(10_000, 100_000)", library(SCORES)),
     Case("scale: default fit, 5,000 variants", "locus(5000)", in_memory(DEFAULT)),
-    Case("scale: default fit, 50,000 variants", "locus(50_000)", in_memory(DEFAULT)),
+    Case("scale: default fit, 50,000 variants", "locus(50_000)", in_memory(VARYING)),
     Case("scale: 100 loci", "loci(100)", library(SCAN)),
     Case("scale: 1,000 loci", "loci(1000)", library(SCAN)),
     *(Case(f"command: bundled {notebook}", "", command(notebook)) for notebook in ANALYSES),
     Case("command: one pair", TEN, correlations(2), ldsc(2)),
-    Case("command: 45 pairs", TEN, correlations(10)),
+    Case("command: 45 pairs", TEN, correlations(10), ldsc(10), rounds=1),
+    Case(
+        "command: two raw GWAS",
+        "raw_pair(8_000_000)",
+        command("genetic_correlation", traits="raw0.tsv.gz,raw1.tsv.gz", ld_scores="scores"),
+        [*(munge(k) for k in range(2)), *ldsc(2)],
+        rounds=1,
+    ),
+    Case(
+        "command: 100 loci",
+        "loci(100)",
+        command("fine_mapping", sumstats="gwas.tsv.gz", panel="panel"),
+        [["r/bin/Rscript", "-e", SCAN_IN_R.replace("\n", "; ")]],
+        rounds=1,
+    ),
     Case("command: 4,950 pairs", ATLAS, correlations(100)),
     Case("command: 1,000 loci", "loci(1000)", command("fine_mapping", sumstats="gwas.tsv.gz", panel="panel")),
 ]

@@ -23,6 +23,13 @@ def genome(variants, rng):
     )
 
 
+def write_scores(table):
+    Path("scores").mkdir()
+    for (chrom,), part in table.group_by("CHR"):
+        write(part, f"scores/{chrom}.l2.ldscore.gz", float_precision=3)
+        Path(f"scores/{chrom}.l2.M_5_50").write_text(f"{len(part)}\n")
+
+
 def traits(count, variants):
     """LD scores, and traits that each lack a different 3% of them, vary in N, and have a tenth of alleles swapped."""
     rng = np.random.default_rng(0)
@@ -31,10 +38,7 @@ def traits(count, variants):
     table = table.filter((pl.col("CHR") != 6) | ~pl.col("BP").is_between(25e6, 34e6))  # the MHC, as in `eur`
     ld_score, common, variants = table["L2"].to_numpy(), common[: len(table)], len(table)
     first, second = (pl.Series(list(bases)).gather(rng.integers(2, size=variants)) for bases in ("AT", "CG"))
-    Path("scores").mkdir()
-    for (chrom,), part in table.group_by("CHR"):
-        write(part, f"scores/{chrom}.l2.ldscore.gz", float_precision=3)
-        Path(f"scores/{chrom}.l2.M_5_50").write_text(f"{len(part)}\n")
+    write_scores(table)
     for k in range(count):
         n, swap = np.round(100_000 * rng.uniform(0.8, 1, variants)), pl.Series(rng.random(variants) < 0.1)
         signal = np.sqrt(0.15 * n * ld_score / variants) * (common + rng.standard_normal(variants))
@@ -58,6 +62,25 @@ def raw_gwas(variants):
         INFO=(1 - rng.beta(1, 20, variants)).round(3),
     )
     write(table, "raw.tsv.gz")
+
+
+def raw_pair(variants):
+    """Two raw GWAS of one genome, and LD scores and a list of alleles for a seventh of its variants."""
+    rng, bases = np.random.default_rng(5), pl.Series(list("ACGT"))
+    first, ld_score = rng.integers(4, size=variants), 1 + rng.gamma(2, 10, variants)
+    shift, frequency = rng.choice([1, 2, 3], variants, p=[0.15, 0.7, 0.15]), rng.uniform(0.002, 0.998, variants)
+    table = genome(variants, rng).with_columns(A1=bases.gather(first), A2=bases.gather((first + shift) % 4))
+    listed = table.with_columns(L2=ld_score).filter((first + (first + shift) % 4 != 3) & (rng.random(variants) < 0.18))
+    listed.select("SNP", "A1", "A2").write_csv("listed.tsv", separator="\t")
+    write_scores(listed.select("CHR", "SNP", "BP", "L2"))
+    common = rng.standard_normal(variants)
+    for k in range(2):
+        n = rng.integers(380_000, 450_000, variants)
+        z = np.sqrt(0.1 * n * ld_score / 6e6) * (common + rng.standard_normal(variants)) + rng.standard_normal(variants)
+        se, info = (2 * n * frequency * (1 - frequency)) ** -0.5, 1 - rng.beta(1, 40, variants)
+        numbers = {"FRQ": frequency, "BETA": z * se, "SE": se, "P": 2 * ndtr(-abs(z)), "INFO": info}
+        rounded = {name: pl.Series(values).round_sig_figs(4) for name, values in numbers.items()}
+        write(table.with_columns(N=n, **rounded), f"raw{k}.tsv.gz")
 
 
 def genotypes(people, variants, rng):

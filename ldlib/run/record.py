@@ -39,9 +39,19 @@ def migrated(record: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A record of any released format, as this version would rerun it."""
     if "notebook" not in record:
         raise InputError(f"{folder} holds no results.json of a whole report. Give a report's folder.")
+    made_by = f"{folder} was made by ldlib {record['versions']['ldlib']}."
     if record["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{folder} was made by ldlib {record['versions']['ldlib']}. Upgrade ldlib to verify it.")
-    return record
+        raise InputError(f"{made_by} Upgrade ldlib to verify it.")
+    if record["format_version"] == FORMAT_VERSION or record["notebook"] == "ld_scores":
+        return record
+    if record["notebook"] == "genetic_correlation" and record["parameters"]["traits"]:
+        results = {name: rows for name, rows in record["results"].items() if name != "findings"}  # words, not numbers
+        note = 'It was rerun with method="ldsc", the default of the version that made it.'
+        return record | {"parameters": record["parameters"] | {"method": "ldsc"}, "results": results, "note": note}
+    why = "Its notebook has since been rewritten"
+    if record["notebook"] in ("fine_mapping", "colocalisation"):
+        why = "The default fine-mapping has since been corrected for varying N, background and incomplete panels"
+    raise InputError(f"{made_by} {why}, so only that version can verify it. Run it again for today's results.")
 
 
 def as_json(value: Any, text: Callable[[str], str] = str) -> Any:

@@ -61,7 +61,9 @@ def verify(out: Path, typed: Mapping[str, str], notebook: str | None) -> str:
         said.append(f"Every input's checksum matches ({len(record['inputs'])} in all).")
     if bare and attachments:
         said.append("The folder holds none of the report's tables and figures, so those were not compared.")
-    return " ".join([*said, *record.get("migration", ()), *versions])
+    if "note" in record:
+        said.append(record["note"])
+    return " ".join(said + versions)
 
 
 def _input_names(record: Mapping[str, Any]) -> set[str]:

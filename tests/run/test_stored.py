@@ -1,0 +1,46 @@
+"""Reports that version 0.1.0 stored. Their records are in tests/stored, as that version wrote them."""
+
+import json
+import shutil
+
+import pytest
+
+from ldlib import InputError
+from ldlib.run.execute import RunError
+from ldlib.run.verify import verify
+from reports import ROOT
+
+
+def stored(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / name, tmp_path / name)
+    for page in ("report.html", "report.ipynb"):
+        (folder / page).touch()
+    return folder
+
+
+@pytest.mark.parametrize("name", ["schizophrenia_bipolar", pytest.param("six_traits_chr22", marks=pytest.mark.slow)])
+def test_a_correlation_report_verifies_with_the_method_that_made_it(name, tmp_path, reference):
+    said = verify(stored(name, tmp_path), {}, None)
+    assert said.startswith("The numbers agree")
+    assert 'method="ldsc"' in said
+
+
+def test_a_changed_correlation_is_still_noticed(tmp_path, reference):
+    path = stored("schizophrenia_bipolar", tmp_path) / "results.json"
+    record = json.loads(path.read_bytes())
+    record["results"]["correlations"][0]["rg"] += 0.001
+    path.write_text(json.dumps(record))
+    with pytest.raises(RunError, match=r"correlations > rg: 0\.740"):
+        verify(path.parent, {}, None)
+
+
+def test_a_fine_mapping_report_is_told_that_the_default_has_been_corrected(tmp_path):
+    with pytest.raises(InputError, match=r"made by ldlib 0\.1\.0\. .*default .* has since been corrected"):
+        verify(stored("apoe", tmp_path), {}, None)
+
+
+def test_a_record_from_a_later_version_is_refused(tmp_path):
+    path = stored("apoe", tmp_path) / "results.json"
+    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 3'))
+    with pytest.raises(InputError, match="Upgrade ldlib"):
+        verify(path.parent, {}, None)
