@@ -1,4 +1,4 @@
-"""Each analysis gives one report, whether the command, plain papermill or JupyterLab runs it on values typed as text."""
+"""Each analysis gives one report from values typed as text, through the command, plain papermill and JupyterLab."""
 
 import pytest
 from doors import jupyterlab, papermill
