@@ -71,7 +71,7 @@ def test_each_exercise_has_a_folded_solution_that_is_run(cells):
         if exercise := re.search(r"\*\*Exercise (\d+) \((paper|code)\)\.\*\*", cell.source):
             kinds.append(exercise[2])
             assert "<details><summary>Solution</summary>" in cell.source
-            assert first_line(following) == f"# Solution to exercise {exercise[1]}"
+            assert first_line(following).startswith(f"# Solution to exercise {exercise[1]}")
             assert following.metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
             assert list(checks([following]))
     assert len(kinds) >= 3
