@@ -58,6 +58,8 @@ class _Renderer(IPythonRenderer):
         path, mark, anchor = url.partition("#")
         if path.endswith(".ipynb") and Path(path).stem in self.siblings:
             return super().link(text, f"../{Path(path).stem}/report.html{mark}{anchor}", title)
+        if path.endswith(".ipynb"):
+            return f'<span data-notebook="{escape(Path(path).stem)}">{text}</span>'
         return super().link(text, url, title) if not path or re.match("(https?|mailto):", path) else text
 
 

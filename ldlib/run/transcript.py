@@ -36,7 +36,9 @@ class Transcript:
         """Check the parameters as `ldlib run` does, and give the notebook its converted values."""
         added = [source for source in self.history[self.start + 1 :] if source.startswith(_INJECTED)]
         names = [name for name in self.declared | _assigned("\n".join(added)) if name != "out"]
-        values = convert_all({name: self.shell.user_ns.get(name) for name in names}, self.declared, notebook)
+        values = {name: self.shell.user_ns.get(name) for name in names}
+        untyped = [name for name, it in self.declared.items() if it.type == "ellipsis"]  # computed by the notebook
+        values |= convert_all({name: values[name] for name in names if name not in untyped}, self.declared, notebook)
         self.shell.user_ns.update(values)
         return values
 
