@@ -281,8 +281,6 @@ class LDScores(Variants, Result):
     m: float  # variants with MAF above 5% that the scores sum over; heritability refers to these
     m_all: float | None = None  # the same at any frequency
     recipe: Recipe | None = None  # how they were computed; unknown for scores that were read
-    # Loads HapMap3 (variant, chrom, pos, effect_allele, other_allele) for a build, to name variants that lack rsIDs.
-    catalogue: Callable[[str], pl.DataFrame] | None = None
 
     @cached_property
     def chromosomes(self) -> list[str]:

@@ -1,16 +1,13 @@
 """Which rows of a GWAS and of a reference may be one variant: by id, and by position where the builds agree."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
 import polars as pl
 
-from ldlib.align.alleles import Alleles
 from ldlib.errors import InputError
 from ldlib.tables import Sumstats, Variants, chromosome_key
 
-BUILDS = ("GRCh37", "GRCh38")
 LEAST_MATCH_RATE = 0.1  # of positions, on the same build. On another, chance gives under 0.01.
 _POSITION_AS_ID = r"^[^:_-]+[:_-]\d+($|[:_-])"
 
@@ -22,12 +19,10 @@ class Matches:
     notes: tuple[str, ...] = ()
 
 
-def match_variants(
-    gwas: Sumstats, reference: Variants, *, catalogue: Callable[[str], pl.DataFrame] | None = None
-) -> Matches:
-    """Pair rows, leaving their alleles to the caller. `catalogue` gives rsIDs to a GWAS on another build."""
+def match_variants(gwas: Sumstats, reference: Variants) -> Matches:
+    """Pair rows, leaving their alleles to the caller."""
     own, partner = gwas.frame, reference.frame
-    pairs = _by_id(own["variant"], reference)
+    pairs = reference.id_index.find(own["variant"]).with_columns(by_id=True)
     same_build, notes = None, []
     if own["pos"].count() and partner["pos"].count():
         # An id such as 1:12345 is only a position, so it says nothing about the build.
@@ -48,11 +43,7 @@ def match_variants(
                 notes.append(f"Variants were matched to {reference.source} by chromosome and position.")
         else:
             pairs = named
-            if catalogue and 2 * own["variant"].str.starts_with("rs").sum() < len(own):
-                if found := _through_catalogue(own, reference, catalogue):
-                    pairs = pl.concat([pairs, found[1].join(pairs, on=["own", "partner"], how="anti")])
-                    notes.append(f"Its positions are in {found[0]}, judged by HapMap3, which also supplied the rsIDs.")
-            elif len(agree):
+            if len(agree):
                 notes.append(f"Its positions are in another build than {reference.source}; only ids were matched.")
     if own.is_empty():
         losses = "; ".join(f"{step.reason.lower()}: {step.removed:,}" for step in gwas.steps if step.removed)
@@ -63,10 +54,6 @@ def match_variants(
             "They must cover the same part of the genome and share rsIDs, or else positions in the same genome build."
         )
     return Matches(pairs, same_build, tuple(notes))
-
-
-def _by_id(ids: pl.Series, reference: Variants) -> pl.DataFrame:
-    return reference.id_index.find(ids).with_columns(by_id=True)
 
 
 def _join(own: pl.DataFrame, partner: pl.DataFrame) -> pl.DataFrame:
@@ -87,25 +74,6 @@ def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -
     counts = [side.drop_nulls().group_by("chrom", pl.col("pos") // 100_000).len() for side in (own, partner)]
     possible = counts[0].join(counts[1], on=["chrom", "pos"]).select(pl.min_horizontal("len", "len_right").sum()).item()
     return float(pairs["partner"].n_unique() / max(possible, min(len(own), len(partner), 20)))
-
-
-def _through_catalogue(
-    own: pl.DataFrame, reference: Variants, catalogue: Callable[[str], pl.DataFrame]
-) -> tuple[str, pl.DataFrame] | None:
-    """The build in which most positions and alleles are HapMap3's, and the pairs that its rsIDs make."""
-    sites, kinds, attempts = _sites(own), Alleles.of(own).kind, []
-    for build in BUILDS:
-        listed = catalogue(build)
-        found = _join(sites, listed_sites := _sites(listed))
-        if kinds.any():
-            found = found.filter(kinds[found["own"]] & Alleles.of(listed).kind[found["partner"]] > 0)
-        rate = _match_rate(found, sites, listed_sites)
-        attempts.append((rate, build, found["own"], listed["variant"][found["partner"]]))
-    rate, build, rows, ids = max(attempts, key=lambda attempt: attempt[0])
-    if rate < LEAST_MATCH_RATE:
-        return None
-    pairs = _by_id(ids, reference)
-    return build, pairs.with_columns(own=rows.gather(pairs["own"]))
 
 
 def _examples(frame: pl.DataFrame) -> str:

@@ -4,7 +4,6 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +12,7 @@ from isal import igzip
 
 from ldlib.errors import InputError, expect
 from ldlib.read.datasets import find_prefixes, locate, named, with_ending
-from ldlib.read.lists import read_fields, read_variants
+from ldlib.read.lists import read_fields
 from ldlib.read.text import TextTable, simple
 from ldlib.tables import Chromosomes, LDScores, chromosome_name, chromosome_names, chromosome_order, clean_chromosome
 
@@ -60,7 +59,6 @@ def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Chromosomes |
         files=tuple(file for part in parts for file in part.files),
         m=sum(part.m for part in parts),
         m_all=sum(totals) if len(totals) == len(parts) else None,
-        catalogue=read_hapmap3,
     )
     scores.check_for_regression()
     if len(scores.id_index.repeats):
@@ -152,12 +150,6 @@ def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
     ordered = (frames[chrom] for chrom in sorted(frames, key=chromosome_order))
     whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
     return whole.with_columns(whole["ld_score"].rechunk())
-
-
-@cache
-def read_hapmap3(build: str) -> pl.DataFrame:
-    """The HapMap3 variants in "GRCh37" or "GRCh38": variant, chrom, pos, effect_allele, other_allele."""
-    return read_variants(locate(f"hapmap3_{build.lower()}")).drop("cm")
 
 
 def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> Path:

@@ -188,20 +188,6 @@ def test_positions_match_on_one_build_and_only_rsids_across_builds(height, panel
         align_to_reference(without_rsids(height, -400_000), panel)
 
 
-def test_hapmap3_tells_the_build_of_a_gwas_without_rsids(reference, height):
-    scores = ldlib.read_ld_scores("eur")
-    lifted = height.frame.drop("pos").join(scores.catalogue("GRCh38")["variant", "pos"], on="variant")
-    named = replace(height, frame=lifted.select(SUMSTATS_SCHEMA.names()))
-    expected = place(named, scores).z
-    found = place(without_rsids(named), scores)
-    assert "GRCh38" in " ".join(found.origin.notes)
-    assert found.present.sum() > 0.995 * np.isfinite(expected).sum()
-    assert (found.z == expected)[found.present].all()
-    same_build = place(without_rsids(height), scores)
-    assert same_build.present.sum() > 0.99 * len(height)
-    assert (same_build.z == place(height, scores).z)[same_build.present].all()
-
-
 def test_the_steps_account_for_every_row(height, panel):
     locus = align_to_reference(height, replace(panel, frame=panel.frame[::2]), region="22:32000000-33000000")
     assert sum(step.removed for step in locus.steps) + len(locus) == len(height)

@@ -67,9 +67,9 @@ def test_lifted_positions_are_the_other_lists_and_alleles_turn_where_the_order_d
 
 def test_a_gwas_without_rsids_finds_its_ld_scores_in_the_other_build(height, height_38):
     scores = ldlib.read_ld_scores("eur", chromosomes=[22])
-    found, expected = ldlib.place(builds.at_positions_of(height_38, scores), scores), ldlib.place(height, scores)
-    assert found.present.sum() > 0.99 * len(height_38)
-    assert (found.z == expected.z)[found.present].all()
+    found, expected = ldlib.place(height_38, scores), ldlib.place(height, scores)
+    assert np.isfinite(found.z).sum() > 0.99 * len(height_38)
+    assert (found.z == expected.z)[np.isfinite(found.z)].all()
     assert builds.at_positions_of(height, scores) is height
 
 

@@ -1,7 +1,6 @@
 """Files of LD scores."""
 
 import gzip
-import pickle
 
 import numpy as np
 import pytest
@@ -93,11 +92,9 @@ def test_written_scores_read_back_and_replace_all_of_an_earlier_set(tmp_path):
     assert sorted(file.name for file in (tmp_path / "new").iterdir()) == ["22.l2.M_5_50", "22.l2.ldscore.gz"]
 
 
-def test_the_published_scores_and_their_catalogue(reference):
+def test_the_published_scores(reference):
     scores = read_ld_scores("eur")
     assert (scores.m, scores.frame["chrom"].n_unique()) == (1_173_569, 22)
-    catalogue = pickle.loads(pickle.dumps(scores.catalogue))
-    assert catalogue("GRCh38").row(0) == ("rs3094315", "1", 817186, "G", "A")
 
 
 @pytest.mark.parametrize("chosen", ["21", 21, ["chr21"], "21,"])
