@@ -20,6 +20,7 @@ from .estimate.fine_mapping import FineMapping, fine_map
 from .estimate.ld import LD
 from .estimate.likelihood import expected_z, log_likelihood, log_likelihood_ratio
 from .executor import Executor
+from .read.genes import Genes, read_genes
 from .read.ld_matrix import read_ld_matrix
 from .read.ld_scores import read_ld_scores, write_ld_scores
 from .read.lists import read_blocks, read_ids, read_prior_weights

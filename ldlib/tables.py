@@ -319,7 +319,18 @@ class Panel(Variants):
 class LDMatrix(Variants):
     """Signed correlations with their variants: variant, chrom, pos, effect_allele (the one counted), other_allele, row.
 
-    `row` indexes `matrix`.
+    `row` indexes `matrix`. For a large one, `matrix` is instead the function that reads a part of it.
     """
 
-    matrix: Floats
+    matrix: Floats | Callable[[Indices], Floats]
+    windows: tuple[Region, ...] = ()  # if there are any, r is known only between variants that share one
+
+    def read_rows(self, rows: Indices) -> Floats:
+        """The correlations among some values of `row`."""
+        return self.matrix(rows) if callable(self.matrix) else self.matrix[np.ix_(rows, rows)]
+
+    def span(self, region: Region) -> Region:
+        """The part of a region that lies in the window which is most nearly centred on it."""
+        windows = (window for window in self.windows if window.chrom == region.chrom)
+        best = min(windows, key=lambda w: abs(w.start + w.end - region.start - region.end), default=region)
+        return Region(region.chrom, max(region.start, best.start), min(region.end, best.end))

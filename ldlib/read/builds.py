@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ldlib.errors import InputError
 from ldlib.read.datasets import locate
 from ldlib.read.inputs import noted
 from ldlib.shipped import shipped_folder
-from ldlib.tables import Sumstats, Variants, chromosome_key
+from ldlib.tables import Region, Sumstats, Variants, chromosome_key
 
 COMPLEMENTS = {"A": "T", "C": "G", "G": "C", "T": "A"}
 _SITE = (chromosome_key(pl.col("chrom")).cast(pl.Int64, strict=False) * 2**32 + pl.col("pos")).alias("site")
@@ -32,6 +33,24 @@ def detect_build(frame: pl.DataFrame) -> str | None:
 def build_of(variants: Variants) -> str | None:
     """The build that the positions show, or else the one that their file states."""
     return detect_build(variants.frame) or variants.build
+
+
+def in_build_of(gwas: Sumstats, reference: Variants) -> Sumstats:
+    """The GWAS with its positions in the reference's build. No row is removed."""
+    source, target = build_of(gwas), build_of(reference)
+    if not source or not target or source == target:
+        return gwas
+    try:
+        frame = lift(gwas.frame, source, target)
+    except InputError as error:  # The chain could not be downloaded.
+        if _has_rsids(gwas):
+            return replace(gwas, notes=(*gwas.notes, f"Its positions were not lifted to {target}: {error}"))
+        raise
+    note = (
+        f"Its positions were lifted from {source} to {target} with Ensembl's chain. That left "
+        f"{gwas.frame['pos'].count() - frame['pos'].count():,} of {len(frame):,} variants with no position."
+    )
+    return replace(gwas, frame=frame, build=target, notes=(*gwas.notes, note))
 
 
 def at_positions_of(gwas: Sumstats, scores: Variants) -> Sumstats:
@@ -71,6 +90,15 @@ def lift(frame: pl.DataFrame, source: str, target: str) -> pl.DataFrame:
         pl.when(turned & ~longer).then(alleles.replace(COMPLEMENTS)).otherwise(alleles),
         pl.when(~(turned & longer)).then("pos"),
     )
+
+
+def lift_region(region: Region, source: str, target: str) -> Region | None:
+    """Where the body of a region lies in another build, or None if nowhere."""
+    points = pl.DataFrame({"chrom": region.chrom, "pos": np.linspace(region.start, region.end, 1000, dtype=int)})
+    if not len(lifted := lift(points, source, target)["pos"].drop_nulls().sort().to_numpy()):
+        return None
+    near = lifted[abs(lifted - lifted[len(lifted) // 2]) <= 2 * (region.end - region.start)]
+    return Region(region.chrom, int(near[0]), int(near[-1]))
 
 
 def _has_rsids(variants: Variants) -> bool:

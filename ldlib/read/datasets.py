@@ -1,14 +1,17 @@
 """Finding input files: a user's own, or a named data set, which is bundled or downloaded on first use."""
 
 import csv
+import logging
 import os
 import re
+import tarfile
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ldlib.errors import InputError
@@ -21,6 +24,8 @@ class DataSet:
     path: str
     about: str
     bundled: bool = False
+    unpacked: str = ""  # the folder into which its archives are unpacked, if it comes as archives
+    size: str = ""  # of those archives
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -53,10 +58,10 @@ def locate(source: str | os.PathLike[str]) -> Path:
             f"'{source}' names both a data set and something in this folder. "
             f"Write ./{source} for your own, or rename yours to use the data set."
         )
-    if not data_set.bundled:
-        for entry in _downloads():
-            if entry["file"] == data_set.path or entry["file"].startswith((f"{data_set.path}/", f"{data_set.path}.")):
-                _fetch(entry["url"], entry["sha256"], download_folder() / entry["file"])
+    if data_set.unpacked:
+        _unpack(data_set, download_folder() / data_set.unpacked)
+    elif not data_set.bundled:
+        _fetch(data_set.path)
     return path
 
 
@@ -103,14 +108,47 @@ def _downloads() -> list[dict[str, str]]:
         return list(csv.DictReader(listing, delimiter="\t"))
 
 
-def _fetch(url: str, sha256: str, target: Path) -> None:
+def _fetch(prefix: str, *, progress: bool = False) -> list[Path]:
+    """The listed files that lie at a path, inside it or with it as their prefix, each checked by its hash."""
     import pooch
 
+    entries = [row for row in _downloads() if re.match(rf"{re.escape(prefix)}($|[/.])", row["file"])]
+    hashes, urls = ({row["file"]: row[column] for row in entries} for column in ("hash", "url"))
+    store = pooch.Pooch(download_folder(), "", registry=hashes, urls=urls, retry_if_failed=2)
+    for name, url in urls.items():
+        try:
+            store.fetch(name, _share, pooch.HTTPDownloader(progressbar=progress, chunk_size=1 << 16))
+        except (OSError, ValueError) as error:
+            cause = "its checksum is wrong" if isinstance(error, ValueError) else type(error).__name__
+            raise InputError(
+                f"{Path(name).name} could not be downloaded from {url} ({cause}). "
+                f"Check the connection and try again, or save the file as {download_folder() / name}."
+            ) from error
+    return [download_folder() / name for name in urls]
+
+
+def _share(file: str, action: str, _: object) -> None:
+    """Whoever may read the folder may read a download, which pooch leaves to its owner alone."""
+    if action != "fetch":
+        Path(file).chmod(Path(file).parent.stat().st_mode & 0o664)
+
+
+def _unpack(data_set: DataSet, folder: Path) -> None:
+    """The folder appears whole or not at all. Only plain files are taken, by their bare names, so none escapes it."""
+    if folder.is_dir():
+        return
+    logging.getLogger("ldlib").warning(f"Fetching {data_set.size} into {folder}, once. {data_set.about}.")
+    archives = _fetch(data_set.unpacked, progress=True)
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", fname=target.name, path=target.parent)
-    except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if isinstance(error, ValueError) else type(error).__name__
-        raise InputError(
-            f"{target.name} could not be downloaded from {url} ({cause}). "
-            f"Check the connection and try again, or save the file as {target}."
-        ) from error
+        with TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
+            (draft := Path(scratch, folder.name)).mkdir()
+            for archive in archives:
+                with tarfile.open(archive) as members:
+                    for member in filter(tarfile.TarInfo.isfile, members):
+                        members.makefile(member, draft / Path(member.name).name)
+            draft.rename(folder)
+    except OSError as error:
+        if not folder.is_dir():  # Otherwise another process unpacked it first.
+            raise InputError(f"{folder} cannot be written: {error.strerror}. Make room, or set LDLIB_DATA.") from error
+    for archive in archives:
+        archive.unlink(missing_ok=True)

@@ -4,9 +4,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,18 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError
+from ldlib.read.builds import detect_build
 from ldlib.read.datasets import locate, missing_hint, with_ending
 from ldlib.read.inputs import noted
-from ldlib.read.lists import read_fields, read_variants
+from ldlib.read.lists import BIM, read_fields, read_variants, tidy_variants
 from ldlib.read.text import blocks, in_advance, squeeze
-from ldlib.results import Floats
-from ldlib.tables import LDMatrix, Region
+from ldlib.results import Floats, Indices
+from ldlib.tables import LDMatrix, Region, chromosome_order
 
 MOST_VARIANTS = 30_000
+MOST_HELD = 5_000  # variants; a larger matrix is left as it is stored, and read in parts
+BINARY = (".npy", ".npz", ".bin")
+WITH_ALLELES = r"(?P<variant>[^_]+)_(?P<effect_allele>[^_]+)_(?P<other_allele>[^_]+)"  # as ieugwasr labels a matrix
 LIST_ENDINGS = (".bim", ".pvar", ".variants.tsv", ".parquet", ".gz", ".tsv", ".tsv.gz", ".csv", ".txt")
 PLINK_ENDING = re.compile(r"(\.ld|(\.(un)?phased)?\.vcor[12]?)(\.bin)?(\.gz|\.zst)?$")
 
@@ -35,6 +40,7 @@ def read_ld_matrix(
 ) -> LDMatrix:
     """Signed correlations from .npy, .npz (dense, or sparse as PolyFun's), or PLINK's text or binary matrix.
 
+    `path` may also be a folder of PolyFun's windows. These, and a large matrix, are read locus by locus.
     `variants` is a .bim, or a table of ids and alleles; by default, the one named like the matrix.
     `counted` says which allele a PLINK matrix counts, where its log does not show it: "listed" (the list's, as with
     --keep-allele-order or ref-based) or "minor" (PLINK's default; the list must then give frequencies).
@@ -44,42 +50,91 @@ def read_ld_matrix(
     >>> ldlib.read_ld_matrix("ld.npy").matrix
     array([[1.]])
     """
-    file = locate(path)
-    if not file.is_file():
+    file, region = locate(path), Region.parse(region) if region else None
+    if not file.exists():
         raise InputError(f"There is no LD matrix at {path}. {missing_hint(path)}")
+    if file.suffix == ".bcor":
+        raise InputError(f"{file.name} is in LDstore's own format. Export its matrix as text, with --bcor-to-text.")
+    result = _read_windows(file, region) if file.is_dir() else _read_file(file, variants, counted, region)
+    if not len(result):
+        raise InputError(f"{file.name} has no variants in {region or 'it'}. Check the chromosome and the build.")
+    return result
+
+
+def _read_file(
+    file: Path, variants: str | os.PathLike[str] | None, counted: str | None, region: Region | None
+) -> LDMatrix:
     prefix = file.with_name(PLINK_ENDING.sub("", file.name)) if PLINK_ENDING.search(file.name) else file.with_suffix("")
     beside = (found for ending in LIST_ENDINGS if (found := with_ending(prefix, ending)) and found != file)
-    listing = locate(variants) if variants else next(beside, None)
-    if listing is None:
+    listing = locate(variants) if variants else next(beside, file)
+    if listing == file and (file.suffix in BINARY or not re.search(rb"rs\d+_[A-Z]+_[A-Z]", next(blocks(file)))):
         raise InputError(f"{file.name} needs a list of its variants and their alleles: give a .bim or a table of them.")
-    frame = read_variants(listing).drop("cm")
+    frame = tidy_variants(pl.DataFrame(schema=BIM)) if listing == file else read_variants(listing)
     if ids := with_ending(file, ".vars") or with_ending(prefix, ".snplist"):  # PLINK's record of the rows
         frame = _in_order(frame, [fields[0] for fields in read_fields(ids, separators="")], ids, listing)
+    matrix, labels = _load(file, len(frame))
+    if labels and labels[0] not in frame["variant"] and all(re.fullmatch(WITH_ALLELES, label) for label in labels):
+        named = pl.Series(labels).str.extract_groups(WITH_ALLELES).struct.unnest()
+        places = frame.filter(pl.col("variant").is_unique()).select("variant", "chrom", "pos")
+        frame, counted, listing = (
+            tidy_variants(named.join(places, "variant", "left", maintain_order="left")),
+            "listed",
+            file,
+        )
+    else:
+        frame = _in_order(frame, labels, file, listing) if labels else frame
+        counted = _counted_allele(file, prefix, listing, counted)
 
-    matrix, labels = _load(noted(file), frame.height)
-    if labels:
-        frame = _in_order(frame, labels, file, listing)
-    if matrix.shape != (len(frame), len(frame)):
-        raise InputError(
-            f"{file.name} has the shape {matrix.shape}, but {(ids or listing).name} lists {len(frame):,} variants. "
-            "Give a square matrix, and the list that it was made from."
-        )
-    counted = _counted_allele(file, prefix, listing, counted)
-    frame = frame.with_row_index("row").filter(Region.parse(region).holds() if region else True)
-    if not 0 < frame.height <= MOST_VARIANTS:
-        raise InputError(
-            f"{file.name} has {frame.height:,} variants{f' in {region}' if region else ''}. "
-            f"Give a region, in the build of {listing.name}, that holds from 1 to {MOST_VARIANTS:,} of them."
-        )
-    if frame.height < matrix.shape[0]:
-        matrix = matrix[np.ix_(*[frame["row"].to_numpy()] * 2)]
-    dense = _completed(matrix)
-    frame = frame.select(pl.exclude("row"), row=pl.int_range(pl.len()))
+    size, build = len(frame), detect_build(frame)
+    frame = frame.drop("cm").with_columns(row=pl.int_range(pl.len())).filter(region.holds() if region else True)
     note = f"{file.name} is taken to count the {counted} allele of each variant in {listing.name}."
-    result = LDMatrix(frame=frame, source=file.name, files=(file, listing), notes=(note,), matrix=dense)
-    known = ~np.isnan(dense.diagonal()) & (dense.diagonal() != 0)
-    result = result.keep(pl.Series(known), otherwise="does not vary in the LD matrix's panel")
+    on_disk = isinstance(matrix, np.memmap)
+    stored = partial(_read_stored, {file.absolute(): np.arange(size)}) if on_disk else partial(_among, matrix)
+    result = LDMatrix(frame=frame, source=file.name, files=(file, listing), notes=(note,), build=build, matrix=stored)
+    if len(frame) <= MOST_HELD:
+        dense = _among(matrix, frame["row"].to_numpy())
+        result = replace(result, frame=frame.with_columns(row=pl.int_range(pl.len())), matrix=dense)
+        result = result.keep(np.nan_to_num(dense.diagonal()) != 0, otherwise="does not vary in the LD matrix's panel")
     return _count_minor(result, listing) if counted == "minor" else result
+
+
+def _read_windows(folder: Path, region: Region | None) -> LDMatrix:
+    """PolyFun's overlapping windows. A variant has one `row`, however many of them hold it."""
+    names = filter(None, (re.fullmatch(r"chr(\w+)_(\d+)_(\d+)\.npz", file.name) for file in folder.iterdir()))
+    files = {Region.parse(name.expand(r"\1:\2-\3")): folder.absolute() / name[0] for name in names}
+    windows = sorted(files, key=lambda window: (chromosome_order(window.chrom), window.start))
+    if region:
+        windows = [w for w in windows if w.chrom == region.chrom and w.start <= region.end and region.start <= w.end]
+    if not windows:
+        raise InputError(f"{folder} has no window for {region or 'any region'}, named as chr1_1_3000001.npz is.")
+    held, parts, count, last = {}, [], 0, None
+    for window in windows:
+        listed = read_variants(files[window].with_suffix(".gz")).with_columns(row=pl.lit(None, pl.Int64)).drop("cm")
+        if last is not None:
+            listed = listed.update(last, on=["variant", "chrom", "pos", "effect_allele", "other_allele"])
+        is_new = listed["row"].is_null()
+        last = listed.with_columns(pl.col("row").fill_null(count + is_new.cum_sum() - 1))
+        held[files[window]] = last["row"].to_numpy()
+        parts.append(last.filter(is_new))
+        count += len(parts[-1])
+    frame = pl.concat(parts)
+    return LDMatrix(
+        frame=frame.filter(region.holds() if region else True),
+        source=folder.name,
+        files=tuple(held),
+        build=detect_build(frame),
+        matrix=partial(_read_stored, held),
+        windows=tuple(windows),
+    )
+
+
+def _read_stored(files: Mapping[Path, Indices], rows: Indices) -> Floats:
+    """The correlations among some rows, from the first file that holds them all."""
+    for file, held in files.items():
+        if rows[0] in held and np.isin(rows, held).all():
+            order = np.argsort(held)
+            return _among(_load(file, len(held))[0], order[np.searchsorted(held, rows, sorter=order)])
+    raise InputError("No one window of the LD holds all the variants of this locus. Give a narrower region.")
 
 
 def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None) -> str:
@@ -91,7 +146,10 @@ def _counted_allele(file: Path, prefix: Path, listing: Path, counted: str | None
         raise InputError(f"{file.name} holds r-squared, which has lost the signs. Make it with --r or --r-unphased.")
     if counted and counted not in ("listed", "minor"):
         raise InputError(f"The counted allele is 'listed' or 'minor', not '{counted}'.")
-    if listing.suffix in (".bim", ".pvar") and re.search(r"--keep-allele-order|\bref-based", record):
+    ignored = "--keep-allele-order" in record and ".vcor1" in file.suffixes and "ref-based" not in record
+    if ignored and counted != "minor":
+        raise InputError(f"PLINK 2 ignored --keep-allele-order in making {file.name}. Make it again with ref-based.")
+    if listing.suffix in (".bim", ".pvar") and re.search(r"--keep-allele-order|\bref-based", record) and not ignored:
         return "listed"
     from_plink = PLINK_ENDING.search(file.name) or (listing.suffix == ".bim" and file.suffix not in (".npy", ".npz"))
     if from_plink and not counted:
@@ -128,10 +186,18 @@ def _in_order(frame: pl.DataFrame, ids: list[str], record: Path, listing: Path) 
 
 def _load(file: Path, size: int) -> tuple[Any, list[str]]:
     """The matrix, left on disk or sparse where it can be, and the ids in its header if it has one."""
-    if file.suffix == ".bin":
+    if noted(file).suffix == ".bin":
         return _load_binary(file, size), []
-    if file.suffix not in (".npy", ".npz"):
-        return _load_text(file, size)
+    matrix, labels = (_load_numpy(file), []) if file.suffix in BINARY else _load_text(file, size)
+    if not labels and matrix.shape != (size, size):
+        raise InputError(
+            f"{file.name} has the shape {matrix.shape}, but its list has {size:,} variants. "
+            "Give a square matrix, and the list that it was made from."
+        )
+    return matrix, labels
+
+
+def _load_numpy(file: Path) -> Any:
     try:
         stored = np.load(file, mmap_mode="r")
         if not isinstance(stored, np.ndarray):
@@ -139,23 +205,20 @@ def _load(file: Path, size: int) -> tuple[Any, list[str]]:
                 if "format" in arrays:
                     from scipy.sparse import csr_array, load_npz
 
-                    return csr_array(load_npz(file)), []
+                    return csr_array(load_npz(file))
                 [stored] = [array for array in arrays.values() if array.ndim == 2]
         if stored.dtype.kind not in "fiu":
             raise ValueError
     except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{file.name} is damaged, or does not hold exactly one matrix of numbers.") from error
-    return stored, []
+    return stored
 
 
 def _load_binary(file: Path, size: int) -> Floats:
-    for dtype in np.dtype("<f4"), np.dtype("<f8"):
-        if file.stat().st_size == size**2 * dtype.itemsize > 0:
-            return np.memmap(file, dtype, mode="r", shape=(size, size))
-        if file.stat().st_size == size * (size + 1) // 2 * dtype.itemsize:
-            matrix = np.zeros((size, size), dtype)
-            matrix[np.tri(size, dtype=bool)] = np.fromfile(file, dtype)
-            return matrix
+    """A square, or a lower triangle as one long row."""
+    for dtype, shape in product(map(np.dtype, ("<f4", "<f8")), [(size, size), (size * (size + 1) // 2,)]):
+        if file.stat().st_size == np.prod(shape) * dtype.itemsize > 0:
+            return np.memmap(file, dtype, mode="r", shape=shape)
     raise InputError(
         f"{file.name} has {file.stat().st_size:,} bytes, which fits no matrix of the {size:,} listed variants. "
         "It is cut short, or the list is not the one that it was made from."
@@ -213,12 +276,26 @@ def _is_number(field: bytes) -> bool:
     return re.fullmatch(rb"[-+]?([\d.]+(e[-+]?\d+)?|nan?)", field.lower()) is not None
 
 
-def _completed(matrix: Any) -> Floats:
-    """The whole matrix, where only a triangle is stored: by PolyFun with half the diagonal, by PLINK with all."""
+def _among(matrix: Any, rows: Indices) -> Floats:
+    """The square of some rows. A triangle may be all that is stored: by PolyFun with half the diagonal."""
+    if len(rows) > MOST_VARIANTS:
+        raise InputError(
+            f"The locus has {len(rows):,} variants, and the limit is {MOST_VARIANTS:,}. Narrow the region."
+        )
+    if matrix.ndim == 1:
+        starts = rows.astype(int) * (rows + 1) // 2
+        return np.array(
+            [
+                matrix[np.maximum(starts, start) + np.minimum(rows, row)]
+                for row, start in zip(rows, starts, strict=True)
+            ],
+            ndmin=2,
+        )
     is_sparse = not isinstance(matrix, np.ndarray)
-    dense = np.asarray(matrix.toarray() if is_sparse else np.array(matrix), np.promote_types(matrix.dtype, np.float32))
-    halved = is_sparse and np.isclose(np.nan_to_num(dense.diagonal()).max(), 0.5)
-    if halved or not any(row[at + 1 :].any() for at, row in enumerate(dense)):
+    part = matrix[rows][:, rows].toarray() if is_sparse else matrix[np.ix_(rows, rows)]
+    dense: Floats = np.asarray(part, np.promote_types(matrix.dtype, np.float32))
+    halved = is_sparse and np.isclose(np.nan_to_num(dense.diagonal()).max(initial=0), 0.5)
+    if halved or not any(values[rows > row].any() for row, values in zip(rows, dense, strict=True)):
         diagonal = dense.diagonal() * (2 if halved else 1)
         dense = dense + dense.T
         np.fill_diagonal(dense, diagonal)

@@ -11,7 +11,7 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate
 from ldlib.read.inputs import noted
-from ldlib.read.text import blocks, find_columns, read_table
+from ldlib.read.text import Numbers, blocks, find_columns, read_table
 from ldlib.tables import Region, clean_chromosome
 
 # Positions are read as floats, because R writes 100000 as 1e+05.
@@ -27,13 +27,24 @@ ALLELES = ["effectallele otherallele", "ea oa", "ea nea", "a1 a2", "a1 a0", "all
 COLUMNS = IDS | NUMBERS | {"chrom": "chrom chr chromosome"} | {name: name for name in " ".join(ALLELES).split()}
 
 
-def read_fields(path: Path, *, separators: str = "\t;,") -> list[list[str]]:
+def read_fields(path: Path, *, separators: str = "\t;,", most: int = 20_000_000) -> list[list[str]]:
     """The fields of each line that has any, for lists that may have no header. White space separates by default."""
-    text = b"".join(blocks(path)).decode(errors="replace")
+    parts, entries = [], 0
+    for block in blocks(path):
+        parts.append(block)
+        entries += max(sum(map(block.count, b"\n\t ,;")), len(block) // 20)
+        if entries > most:
+            raise InputError(f"{path.name} is longer than the limit of {most:,} entries. Is it the right file?")
+    text = b"".join(parts).decode(errors="replace")
     separator = next((mark for mark in separators if mark in text[-1000:]), "\n")
-    lines = (line[:9999] for line in text.splitlines())
-    rows = (next(csv.reader([line], delimiter=separator)) if separator in line else line.split() for line in lines)
-    return [fields for row in rows if any(fields := [field.strip('" ') for field in row])]
+    rows = (
+        next(csv.reader([line], delimiter=separator)) if separator in line else line.split()
+        for line in text.splitlines()
+    )
+    try:
+        return [fields for row in rows if any(fields := [field.strip('" ') for field in row])]
+    except csv.Error as error:
+        raise InputError(f"{path.name} is not a list ({error}). Write one entry on each line.") from error
 
 
 def read_ids(source: str | os.PathLike[str]) -> list[str]:
@@ -49,7 +60,7 @@ def read_ids(source: str | os.PathLike[str]) -> list[str]:
     for at, line in enumerate(lines[:200]):
         for column in find_columns(line, IDS).values():
             return [fields[column] for fields in lines[at + 1 :] if len(fields) > column]
-    return [fields[0] for fields in lines]
+    return lines[0] if len(lines) == 1 else [fields[0] for fields in lines]
 
 
 def read_prior_weights(source: str | os.PathLike[str]) -> dict[str, float] | None:
@@ -62,10 +73,13 @@ def read_prior_weights(source: str | os.PathLike[str]) -> dict[str, float] | Non
     if not source:
         return None
     path = locate(source)
-    table = read_table(path, columns=IDS | {"weight": "weight priorweight prior snpvar"}, numbers=["weight"])
+    table = read_table(path, columns=IDS | {"weight": "weight priorweight prior snpvar"})
     if table.width < 2:
         raise InputError(f"{path.name} needs two columns, named variant and weight.")
-    table = table.select("variant", "weight").drop_nulls().unique()
+    commas = table["weight"].filter(table["weight"].str.contains(","))
+    if len(commas) and commas.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$").all():
+        raise InputError(f"In {path.name}, {commas[0]} could hold thousands or decimals. Write it without the comma.")
+    table = Numbers(path.name).convert(table, {"weight": "weight"}).select("variant", "weight").drop_nulls().unique()
     if len(twice := table["variant"].filter(table["variant"].is_duplicated())):
         raise InputError(f"{path.name} gives {min(twice)} two different weights. Keep one row for each variant.")
     return dict(table.iter_rows())

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.errors import InputError, expect
+from ldlib.read.builds import detect_build
 from ldlib.read.datasets import find_prefixes, locate, missing_hint, named
 from ldlib.read.genotype_files import ENDINGS, VCF_ENDINGS, Fileset, Person, Store, chosen_ending, open_fileset
 from ldlib.read.ld_matrix import read_ld_matrix
@@ -47,6 +48,7 @@ def read_panel(
     everyone = filesets[0].people
     chosen, notes = (np.arange(len(everyone)), ()) if people is None else _choose(everyone, people, name)
     frame = pl.concat(fileset.variants for fileset in filesets).with_columns(row=pl.int_range(pl.len()))
+    build = detect_build(frame)
     if region:
         frame = frame.filter(region.holds())
     if frame.is_empty():
@@ -58,6 +60,7 @@ def read_panel(
         source=name,
         files=tuple(file for fileset in filesets for file in fileset.files),
         notes=notes,
+        build=build,
         people=len(chosen),
         read_rows=partial(_read_rows, [fileset.store for fileset in filesets], starts, chosen),
     )
@@ -136,11 +139,15 @@ def _check_together(filesets: Sequence[Fileset]) -> None:
 def _choose(everyone: Sequence[Person], people: People, name: str) -> tuple[Indices, tuple[str, ...]]:
     """The places of the listed people. A list may give family and individual ids, or the individual id first."""
     if isinstance(people, str | os.PathLike):
-        lines = {tuple(fields[:2]) for fields in read_fields(Path(people).expanduser())}
+        lines = read_fields(Path(people).expanduser(), most=5_000_000)
     else:
-        lines = {(str(person),) for person in people}
+        lines = [[str(person)] for person in people]
+    ids, fields = {iid for _, iid in everyone}, [field for line in lines for field in line if field]
+    if len(lines) == 1 or (len(fields) > 2 * len(lines) and sum(map(ids.__contains__, fields)) > 0.9 * len(fields)):
+        lines = [[field] for field in fields]  # the ids run along the lines
     individuals = [(iid,) for _, iid in everyone]
-    readings = [(everyone, lines), (individuals, {line[1:] for line in lines}), (individuals, {x[:1] for x in lines})]
+    parts = (everyone, slice(2)), (individuals, slice(1, 2)), (individuals, slice(1))
+    readings = ((known, {tuple(line[part]) for line in lines}) for known, part in parts)
     known, listed = max(readings, key=lambda reading: len(reading[1].intersection(reading[0])))
     chosen = np.flatnonzero([person in listed for person in known])
     if not len(chosen):

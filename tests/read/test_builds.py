@@ -76,3 +76,46 @@ def test_a_gwas_without_rsids_finds_its_ld_scores_in_the_other_build(height, hei
 def test_a_gwas_that_lost_every_row_is_not_told_to_share_rsids(height):
     with pytest.raises(InputError, match=r"No variant of height is left \(.*maf"):
         ldlib.align_to_reference(height.keep(pl.col("z") > 99, otherwise="MAF"), ldlib.read_panel("eur378_chr22"))
+
+
+def test_a_gwas_without_rsids_is_lifted_to_its_panel(height, height_38):
+    panel = ldlib.read_panel("eur378_chr22")
+    lifted = builds.in_build_of(height_38, panel)
+    assert (panel.build, lifted.build, len(lifted)) == ("GRCh37", "GRCh37", len(height_38))
+    assert f"left {lifted.frame['pos'].null_count()} of {len(lifted):,} variants" in lifted.notes[-1]
+    found, expected = (ldlib.align_to_reference(gwas, panel).frame["variant", "z"] for gwas in (lifted, height))
+    assert len(found) > 0.995 * len(height_38)
+    assert found.join(expected, on=["variant", "z"], how="anti").is_empty()
+    assert builds.in_build_of(height, panel) is height
+
+
+def test_an_id_from_the_old_build_does_not_match_another_variant(height):
+    ids = pl.format("22:{}", "pos")
+    panel = ldlib.read_panel("eur378_chr22")
+    panel = replace(panel, frame=panel.frame.with_columns(variant=ids))
+    stale = replace(height, frame=height.frame.with_columns(variant=ids.reverse()))
+    found, expected = (ldlib.align_to_reference(gwas, panel).frame["variant", "z"] for gwas in (stale, height))
+    assert found.equals(expected)
+
+
+def test_on_a_reversed_strand_a_substitution_is_complemented_and_an_indel_is_lost(reference):
+    frame = pl.DataFrame({"effect_allele": ["A", "A", "C"], "other_allele": ["T", "AT", None]})
+    lifted = lift(frame.with_columns(chrom=pl.lit("1"), pos=145_990_515), "GRCh38", "GRCh37")
+    assert lifted.drop("chrom").rows() == [("T", "A", 145_444_556), ("A", "AT", None), ("G", None, 145_444_556)]
+
+
+def test_a_region_is_lifted(reference):
+    apoe = ldlib.Region("19", 45_411_941, 45_412_079)  # rs429358 to rs7412
+    assert builds.lift_region(apoe, "GRCh37", "GRCh38") == ldlib.Region("19", 44_908_684, 44_908_822)
+    assert builds.lift_region(ldlib.Region("22", 1, 1000), "GRCh37", "GRCh38") is None
+
+
+def test_without_the_chain_rsids_still_match(height, height_38, monkeypatch):
+    def offline(name):
+        raise InputError(f"{name} could not be downloaded.")
+
+    monkeypatch.setattr(builds, "locate", offline)
+    named = replace(height_38, frame=height_38.frame.with_columns(variant="rsid"))
+    assert "not lifted" in builds.in_build_of(named, height).notes[-1]
+    with pytest.raises(InputError, match="grch38_to_grch37"):
+        builds.in_build_of(height_38, height)

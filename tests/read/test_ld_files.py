@@ -1,6 +1,7 @@
 """Files of LD matrices."""
 
 import gzip
+import pickle
 
 import numpy as np
 import polars as pl
@@ -93,7 +94,7 @@ def test_a_matrix_of_minor_alleles_gets_them_from_frequencies(bim):
     ("name", "write", "message"),
     [
         ("m.npy", lambda path: np.save(path, R[:4]), "Give a square matrix"),
-        ("m.npy", lambda path: np.save(path, R[:4, :4]), r"\(4, 4\), but m.bim lists 5"),
+        ("m.npy", lambda path: np.save(path, R[:4, :4]), r"\(4, 4\), but its list has 5"),
         ("m.npy", lambda path: np.save(path, R.astype(object)), "damaged"),
         ("m.npz", lambda path: path.write_bytes(b"PK\3\4cut"), "damaged"),
         ("m.npz", lambda path: np.savez(path, R, R), "exactly one matrix"),
@@ -149,3 +150,79 @@ def test_a_header_that_only_counts_the_columns_is_passed_over(tmp_path, header, 
     (tmp_path / "r.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     (tmp_path / "r.bim").write_text("".join(f"1 rs{k} 0 {k} A G\n" for k in (1, 2, 3)))
     assert read_ld_matrix(tmp_path / "r.csv", counted="listed").matrix.tolist() == R
+
+
+@pytest.mark.parametrize("counted", [None, "listed"])
+def test_plink_2_ignores_keep_allele_order(bim, counted):
+    np.savetxt(file := bim.with_name("m.unphased.vcor1"), R)
+    log = "PLINK v2.0.0-a.7\n  --keep-allele-order\n  --r-unphased square{}\nMatrix written to m.unphased.vcor1 ."
+    bim.with_suffix(".log").write_text(log.format(""))
+    with pytest.raises(InputError, match="PLINK 2 ignored --keep-allele-order"):
+        read_ld_matrix(file, counted=counted)
+    bim.with_suffix(".log").write_text(log.format(" ref-based"))
+    assert len(read_ld_matrix(file, counted=counted)) == 5
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_ieugwasrs_labels_say_which_allele_is_counted(tmp_path, listed, separator):
+    corner = '"",' if separator == "," else ""  # as R's write.csv and write.table
+    text = '"rs2_G_A" "rs1_C_CT"\n"rs2_G_A" 1 -0.5\n"rs1_C_CT" -0.5 1\n'
+    (tmp_path / "ld.txt").write_text(corner + text.replace(" ", separator))
+    if listed:
+        (tmp_path / "ld.bim").write_text("7 rs1 0 10 C CT\n7 rs2 0 20 A G\n7 rs3 0 30 A G\n")
+    ld = read_ld_matrix(tmp_path / "ld.txt")
+    assert ld.frame["variant", "effect_allele", "other_allele"].rows() == [("rs2", "G", "A"), ("rs1", "C", "CT")]
+    assert (ld.frame["pos"].to_list(), ld.matrix[0, 1]) == ([20, 10] if listed else [None, None], -0.5)
+
+
+def test_a_bcor_is_to_be_exported(bim):
+    bim.with_suffix(".bcor").write_bytes(b"bcor1.1" + bytes(40))
+    with pytest.raises(InputError, match="--bcor-to-text"):
+        read_ld_matrix(bim.with_suffix(".bcor"))
+
+
+@pytest.mark.parametrize("name", MATRICES)
+def test_a_large_matrix_is_read_in_parts(name, bim, monkeypatch):
+    monkeypatch.setattr("ldlib.read.ld_matrix.MOST_HELD", 2)
+    MATRICES[name](bim.with_name(name))
+    ld = pickle.loads(pickle.dumps(read_ld_matrix(bim.with_name(name), variants=bim, counted="listed")))
+    for some in ([4, 0, 2], [3, 1], [2]):
+        truth = ld.table.pos[some] // 1000 - 1
+        np.testing.assert_allclose(ld.read_rows(ld.table.row[some].to_numpy()), R[np.ix_(truth, truth)], atol=1e-6)
+
+
+def test_a_chromosomes_matrix_stays_on_disk(tmp_path):
+    stored = np.lib.format.open_memmap(tmp_path / "m.npy", "w+", np.float32, (40_000, 40_000))  # a file with holes
+    stored[-5:, -5:] = R
+    write_bim(tmp_path / "m.bim", variant_table(40_000))
+    ld = read_ld_matrix(tmp_path / "m.npy")
+    assert len(pickle.dumps(ld.matrix)) < 1e6
+    np.testing.assert_allclose(ld.read_rows(np.arange(39_995, 40_000)), R, atol=1e-6)
+    with pytest.raises(InputError, match="limit is 30,000"):
+        ld.read_rows(np.arange(40_000))
+    (tmp_path / "m.npy").unlink()
+
+
+def test_polyfuns_windows_make_one_reference(tmp_path):
+    whole = np.corrcoef(simulate_genotypes(300, 50).T)
+    for chrom, first in (("1", 0), ("1", 10), ("1", 20), ("2", 0)):
+        prefix, part = (
+            tmp_path / f"chr{chrom}_{first * 100_000 + 1}_{first * 100_000 + 3_000_001}",
+            slice(first, first + 30),
+        )
+        sparse.save_npz(f"{prefix}.npz", sparse.coo_matrix(np.tril(whole[part, part]) - np.eye(30) / 2))
+        table = variant_table(50, chrom=chrom).with_columns(pl.col("pos") * 100)[part].drop("cm", "row")
+        prefix.with_suffix(".gz").write_bytes(gzip.compress(table.write_csv(separator="\t").encode()))
+    ld = pickle.loads(pickle.dumps(read_ld_matrix(tmp_path)))
+    assert ld.table.variant.tolist() == [f"v1_{k}" for k in range(50)] + [f"v2_{k}" for k in range(30)]
+    span = ld.span(ldlib.Region("1", 700_000, 4_100_000))
+    assert str(span) == "1:1000001-4000001"
+    for reference in ld, read_ld_matrix(tmp_path, region="1:3200000-4500000"):
+        rows = reference.frame.filter(span.holds()).reverse()
+        truth = rows["pos"].to_numpy() // 100_000 - 1
+        np.testing.assert_allclose(reference.read_rows(rows["row"].to_numpy()), whole[np.ix_(truth, truth)])
+    with pytest.raises(InputError, match="No one window"):
+        ld.read_rows(np.array([0, 49]))
+    with pytest.raises(InputError, match="no window for 3:1-9"):
+        read_ld_matrix(tmp_path, region="3:1-9")

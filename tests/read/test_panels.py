@@ -11,7 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from panel_files import simulate_genotypes, variant_table, write_plink
 
-from ldlib import InputError, Region, read_blocks, read_ids, read_ld_matrix, read_panel, read_reference
+from ldlib import (
+    InputError,
+    Region,
+    read_blocks,
+    read_ids,
+    read_ld_matrix,
+    read_panel,
+    read_prior_weights,
+    read_reference,
+)
 from ldlib.read.inputs import FILES_READ
 
 COUNTS = simulate_genotypes(11, 8, missing=0.1)
@@ -68,7 +77,18 @@ def test_a_region_and_a_subset_of_people(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["p1\np3\n", "FID IID\r\nf1 p1\r\nf3\tp3\r\n", "0,p3\n\n0,p1", "p1 GBR EUR\np3 FIN EUR"]
+    "text",
+    [
+        "p1\np3\n",
+        "FID IID\r\nf1 p1\r\nf3\tp3\r\n",
+        "0,p3\n\n0,p1",
+        "p1 GBR EUR\np3 FIN EUR",
+        "p1,p3",
+        "p3, p1,\n",
+        "p1 p3 stranger",
+        "p1,p3,p1\np3,p1,p3\n",
+        "f1 p1 p0 p2 1 -9\nf3 p3 p4 p5 2 -9",
+    ],
 )
 def test_files_of_people(text, tmp_path):
     (tmp_path / "keep").write_text(text)
@@ -168,7 +188,9 @@ def test_bad_blocks(text, message, tmp_path):
         read_blocks(tmp_path / "blocks")
 
 
-@pytest.mark.parametrize("text", ["rs1\nrs2", "My list\nCHR,SNP\n1,rs1\n\n1,rs2\n", "SNP A1 A2\nrs1 A G\nrs2 C T\n"])
+@pytest.mark.parametrize(
+    "text", ["rs1\nrs2", "My list\nCHR,SNP\n1,rs1\n\n1,rs2\n", "SNP A1 A2\nrs1 A G\nrs2 C T\n", "rs1, rs2"]
+)
 def test_lists_of_variant_ids(text, tmp_path):
     (tmp_path / "ids").write_text(text)
     assert read_ids(tmp_path / "ids") == ["rs1", "rs2"]
@@ -219,3 +241,22 @@ def test_a_missing_library_is_to_be_installed_by_this_pythons_pip(write, module,
     with pytest.raises(InputError) as refusal:
         read_panel(prefix)
     assert str(refusal.value).endswith(f"{sys.executable} -m pip install {module}")
+
+
+def test_a_long_line_of_people_is_read_to_its_end(tmp_path):
+    (tmp_path / "keep").write_text(",".join(f"p{i}" for i in range(3000)))
+    prefix = write_plink(tmp_path / "p", simulate_genotypes(3001, 2), variant_table(2))
+    assert read_panel(prefix, people=tmp_path / "keep").people == 3000
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [("1,000 2", None), ("1,000,000 20,000", None), ("1,000 0,500", [1, 0.5]), ("1.000 2e3", [1, 2000])],
+)
+def test_a_comma_in_a_weight_is_a_decimal_only_if_the_file_shows_it(weights, expected, tmp_path):
+    (tmp_path / "w").write_text("variant\tweight\nrs1\t{}\nrs2\t{}\n".format(*weights.split()))
+    if expected:
+        assert read_prior_weights(tmp_path / "w") == dict(zip(["rs1", "rs2"], expected, strict=True))
+    else:
+        with pytest.raises(InputError, match="thousands or decimals"):
+            read_prior_weights(tmp_path / "w")
