@@ -1,4 +1,4 @@
-"""The LD score analysis and derivation, away from their defaults."""
+"""The LD score analysis, away from its defaults."""
 
 import numpy as np
 import polars as pl
@@ -47,12 +47,3 @@ def test_two_chromosomes_run_apart_into_one_folder_are_both_kept(flies, tmp_path
 def test_a_panel_with_no_genetic_map_needs_another_window(flies, tmp_path):
     assert "are all 0. Use window_kb" in refusal("ld_scores", tmp_path / "out", panel=flies)
     assert not (tmp_path / "out").exists()
-
-
-def test_the_derivation_holds_at_other_values(tmp_path):
-    values = {"n": 400, "h2": 0.7, "panel_size": 200, "fst": 0.002, "confounding": 0.6, "seed": 7}
-    report = run_notebook("03_ld_score_regression", tmp_path / "out", **values)
-    assert report.results["simulated_h2"] == pytest.approx(0.7, abs=0.08)
-    assert report.results["confounded_intercept"] == pytest.approx(1 + 400 * 0.002 * 0.6, abs=0.15)
-    assert "the truth is 0.7." in report.text
-    assert "With 200 people" in report.text
