@@ -22,6 +22,7 @@ from ldlib.results import Displayed, Floats, Indices, Mask, Result
 if TYPE_CHECKING:
     import pandas as pd
 
+SizeKind = Literal["N", "total N", "effective N"]  # "total N" counts cases and controls together
 Chromosomes = str | int | Iterable[str | int]
 MISSING = ["", ".", "-", "NA", "#NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "NONE", "#DIV/0!", "#NUM!", "#VALUE!"]
 _NUMBERED = {"X": "23", "Y": "24"}
@@ -47,7 +48,8 @@ SUMSTATS_SCHEMA = pl.Schema(
 
 def chromosome_name(text: object) -> str:
     """A chromosome's name as every table holds it: `chr01` and `1.0` are `1`, and `x` is `X`."""
-    return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", str(text).upper().removeprefix("CHR"))
+    name = re.sub(r"^CHR|^NC_0000(?=[0-2]\d\b)(\d\d).*", r"\1", str(text).upper())  # RefSeq's human names too
+    return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", name)
 
 
 def chromosome_names(chosen: Chromosomes) -> list[str]:
@@ -68,7 +70,9 @@ def clean_chromosome(names: pl.Series) -> pl.Series:
 
 def chromosome_key(name: pl.Expr) -> pl.Expr:
     """What clean chromosome names are compared by, since files write X as `X` or `23`."""
-    return name.cast(pl.String).replace(_NUMBERED)
+    name = name.cast(pl.String)
+    has_both = (name == "X").any() & (name == "23").any()  # as cattle do
+    return pl.when(has_both).then(name).otherwise(name.replace(_NUMBERED))
 
 
 def chromosome_order(name: str) -> tuple[bool, int, str]:
@@ -81,6 +85,10 @@ def is_human(frame: pl.DataFrame) -> bool:
     ends = frame.group_by("chrom").agg(pl.max("pos")).drop_nulls("chrom")
     numbered = [(int(chrom), end or 0) for chrom, end in ends.rows() if chrom.isdecimal() and int(chrom) > 0]
     return all(number <= len(_HUMAN_MB) and end <= _HUMAN_MB[number - 1] * 1e6 for number, end in numbered)
+
+
+def minor_frequency(frame: pl.DataFrame) -> pl.Expr:
+    return pl.col("maf") if "maf" in frame else pl.min_horizontal("frequency", 1 - pl.col("frequency"))
 
 
 def single_byte(text: pl.Series) -> pl.Series:
@@ -111,7 +119,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Region:
-    """A stretch of one chromosome, both ends included."""
+    """A stretch of one chromosome, both ends included.
+
+    >>> str(ldlib.Region.parse("chr22:32,000,000-34,000,000"))
+    '22:32000000-34000000'
+    """
 
     chrom: str
     start: int
@@ -129,8 +141,9 @@ class Region:
 
     def holds(self) -> pl.Expr:
         """True for the rows of a frame that lie in the region."""
-        alias = CHROMOSOME_ALIASES.get(self.chrom, self.chrom)
-        same_chromosome = (pl.col("chrom") == self.chrom) | (pl.col("chrom") == alias)
+        same_chromosome = pl.col("chrom") == self.chrom
+        if alias := CHROMOSOME_ALIASES.get(self.chrom):  # Cattle have both a chromosome 23 and an X.
+            same_chromosome |= (pl.col("chrom") == alias) & ~same_chromosome.any()
         return (same_chromosome & pl.col("pos").is_between(self.start, self.end)).fill_null(False)
 
     def __str__(self) -> str:
@@ -182,10 +195,10 @@ class Size:
     """The N to analyse a GWAS with. An effective N is that of a study with as many cases as controls."""
 
     values: pl.Series  # one for each row, and null where unknown
-    kind: Literal["N", "total N", "effective N"]  # "total N" counts cases and controls together
+    kind: SizeKind
     case_fraction: float | None  # what goes with `values` if the trait is binary: always a half for an effective N
     binary: bool  # known to be a binary trait. An effective N alone does not show that
-    from_data: bool = False  # the standard errors and frequencies had a part in `values`
+    from_data: bool = False  # the standard errors gave `values`, or bore out pooled counts of cases and controls
 
     @property
     def effective(self) -> pl.Series:
@@ -198,7 +211,7 @@ class Size:
 class Sumstats(Variants):
     """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
 
-    `variant` and `z` are never missing, and alleles are upper case.
+    `variant` and `z` are never missing, and alleles are upper case. There are also `beta` and `se` if the file has them.
 
     >>> gwas = ldlib.read_sumstats("height")
     >>> gwas.keep(gwas.table.z > 10).size.kind
@@ -211,7 +224,8 @@ class Sumstats(Variants):
     aligned: bool = False  # declared to count the same alleles as the other aligned traits
     increasing: bool = False  # declared to be coded for the trait-increasing allele
     case_fraction: float | None = None  # the share of cases in `n`
-    binary: bool = False  # declared to be a binary trait
+    kind_from_se: SizeKind | None = None  # set if there is a column `n_from_se`
+    binary: bool = False  # declared to be a binary trait, or given with odds ratios
     allele_assumed: bool = False  # the header does not say which is the effect allele, and nothing could test the guess
 
     def __post_init__(self) -> None:
@@ -237,8 +251,12 @@ class Sumstats(Variants):
 
     @property
     def size(self) -> Size:
-        """The N to analyse with."""
-        return self.stated_size
+        """The N to analyse with: as stated, unless the standard errors show otherwise."""
+        if self.kind_from_se is None:
+            return self.stated_size
+        fraction = 0.5 if self.kind_from_se == "effective N" else self.case_fraction
+        binary = self.binary or self.case_fraction is not None
+        return Size(self.frame["n_from_se"], self.kind_from_se, fraction, binary, from_data=True)
 
     @property
     def stated_size(self) -> Size:
@@ -253,9 +271,7 @@ class Sumstats(Variants):
     @property
     def maf(self) -> pl.Series:
         """Each row's minor-allele frequency, or null. `frequency` is null where a file gives only this."""
-        if "maf" in self.frame:
-            return self.frame["maf"]
-        return self.frame.select(maf=pl.min_horizontal("frequency", 1 - pl.col("frequency"))).to_series()
+        return self.frame.select(maf=minor_frequency(self.frame)).to_series()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,22 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate, named
-from ldlib.read.formats import PLAIN
-from ldlib.read.identity import duplicates, identify
+from ldlib.read.effect_allele import EffectAllele
+from ldlib.read.formats import LABELS
+from ldlib.read.identity import duplicates, identify, several_studies, with_sites
+from ldlib.read.implied_size import require_possible_size, with_implied_size
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
 from ldlib.read.options import Options
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import VcfTable, open_table, sidecar
-from ldlib.read.statistic import Statistic
+from ldlib.read.statistic import Statistic, without_codes
 from ldlib.read.text import simple
 from ldlib.tables import Step, Sumstats
 
 Selection = tuple[str, Callable[[pl.DataFrame], pl.Series]]  # why the other rows go, and which rows of a batch stay
-_TEXTS = ("variant", "second_id", "chrom", "test", *P_VALUES)
+_TEXTS = ("variant", "second_id", "chrom", "alleles", "info_list", "test", *LABELS, *P_VALUES)
+_OTHER_STUDY = "Another gene, tissue or trait"
+_FIRST_CHECK = 1e8  # bytes of rows, after which repeated variants are looked for
 _ENDINGS = r"(?i)(\.(gz|bgz|bz2|xz|zst|zip|txt|tsv|csv|tbl|vcf|ma|parquet|sumstats|fastgwa|regenie))+$"
 
 
@@ -53,36 +58,57 @@ class GwasFile:
         table = open_table(self.path or source, KNOWN | {simple(str(name)) for name in chosen.values()}, options.study)
         self.source = source if named(source) else table.source
         study = None if isinstance(table, VcfTable) else options.study
-        self.layout = layout = find_layout(table.source, table.names, chosen, study)
+        layout = find_layout(table.source, table.names, chosen, study)
         numbers = [role for role in layout.columns if role not in _TEXTS and not role.endswith("_allele")]
-        batches = table.batches(layout.columns, numbers)
+        batches = map(without_codes, table.batches(layout.columns, numbers))
         if (first := next(batches, None)) is None or first.is_empty():
             raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
-        self._batches, self._tests = chain([first], batches), _additive(first, layout)
-        for _, test in self._tests:
-            first = first.filter(test(first))
+        new = layout.format.if_binary if "controls" in first and first["controls"].count() else {}
+        self.layout = layout = replace(layout, columns={new.get(role, role): i for role, i in layout.columns.items()})
+        self._batches = (batch.rename(new, strict=False) for batch in chain([first], batches))
+        self._labels, additive = [role for role in LABELS if role in layout], _additive(first, layout)
+
+        first = first.rename(new, strict=False).filter(additive[0][1](first) if additive else True)
         sample = first.gather_every(first.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
-        self._tests.append(("No id or position", lambda batch: batch["variant"].is_not_null()))
+        self._allele = EffectAllele(
+            layout, with_sites(sample, layout), is_declared=bool(named(source)) or options.aligned
+        )
+        self._tests = [*additive, ("No id or position", lambda batch: batch["variant"].is_not_null())]
         if "effect_allele" in layout and sample["effect_allele"].count() > sample.height / 2:
             self._tests.append(("No effect allele", lambda batch: batch["effect_allele"].is_not_null()))
+        self.has_genes = "gene" in layout and layout.study is None and _names_studies(layout, first)
 
         self._metadata = sidecar(self.path)
         self._statistic, self._size = Statistic(layout, sample), SampleSize(layout, sample, table.preamble, options)
-        self._values = self._size.columns | _frequency_and_info(layout, sample)
-        self._build = _build(f"{table.preamble} assembly={self._metadata.get('genome_assembly')}")
+        self._values = self._size.columns | _frequency_and_info(layout, sample, self._allele.is_in_id)
+        self._values |= self._statistic.columns
+        example = sample["variant"][0] if "variant" in sample and len(sample) else ""
+        self._build = _build(f"{table.preamble} assembly={self._metadata.get('genome_assembly')} {example}")
         self._rows, self._removed = 0, Counter[str]()
 
-    def batches(self, selections: Sequence[Selection] = ()) -> Iterator[pl.DataFrame]:
-        """The usable rows, under the names of `Sumstats.frame`. They can be read once."""
+    def batches(
+        self, selections: Sequence[Selection] = (), *, where: Selection | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """The usable rows, under the names of `Sumstats.frame` and with any LABELS. They can be read once.
+
+        `where` comes before the work that `selections` can rely on, and sees only chrom, pos and the ids as written.
+        """
         for batch in self._batches:
             self._rows += batch.height
-            batch = identify(batch, self.layout)
+            if study := self.layout.study:
+                is_named = pl.col(self._labels).str.contains(rf"(?i)^{pl.escape_regex(str(study))}(\.\d+)?$")
+                batch = self._keep(batch, batch.select(pl.any_horizontal(is_named)).to_series(), _OTHER_STUDY)
+            batch = with_sites(batch, self.layout)
             if self._metadata.get("coordinate_system") == "0-based" and "pos" in batch:
                 batch = batch.with_columns(pl.col("pos") + 1)
+            if where:
+                batch = self._keep(batch, where[1](batch), where[0])
+            batch = identify(batch, self.layout, self._allele.is_in_id)
+            self._allele.witness(batch)
             for reason, test in (*self._tests, *selections):
                 batch = self._keep(batch, test(batch), reason)
             names = [name for name in ("variant", "chrom", "pos", "effect_allele", "other_allele") if name in batch]
-            batch = batch.select(*names, self._statistic.z(batch), **self._values).rechunk()
+            batch = batch.select(*names, self._statistic.z(batch), *self._labels, **self._values).rechunk()
             yield self._keep(batch, batch["z"].is_not_null(), "No usable effect or p")
 
     def _keep(self, batch: pl.DataFrame, stay: pl.Series, reason: str) -> pl.DataFrame:
@@ -91,32 +117,75 @@ class GwasFile:
         return batch.filter(stay) if count else batch
 
     def read(self, selections: Sequence[Selection] = ()) -> Sumstats:
-        """The selected rows, with one for each variant."""
-        frame = pl.concat(self.batches(selections), how="diagonal_relaxed")
+        """The selected rows of one study, with one for each variant."""
+        frame = self._gather(self.batches(selections))
+        if self._removed[_OTHER_STUDY] == self._rows:
+            columns = " or ".join(self.layout[role] for role in self._labels)
+            raise InputError(f"{self.source} has no study {self.layout.study!r} in {columns}. Check its spelling.")
         if frame.is_empty() and not any(self._removed[reason] for reason, _ in selections):
             raise InputError(f"{self.source}: none of its {self._rows:,} rows has both an id and a usable effect or p.")
-        gwas = self.finish(frame)
-        surplus = duplicates(gwas.frame, self.source)
-        return gwas.keep(~surplus, otherwise="Duplicate of another row") if surplus.any() else gwas
+        frame = Sumstats(frame=frame, source=self.source).frame
+        frame = self._keep(frame, ~duplicates(frame, self.source), "Duplicate of another row")
+        return self.finish(frame.drop(self._labels))
+
+    def _gather(self, batches: Iterator[pl.DataFrame]) -> pl.DataFrame:
+        """All the rows, unless they turn out to hold several studies, or the same few variants again and again."""
+        parts, size, next_check = list[pl.DataFrame](), 0.0, _FIRST_CHECK
+        strict = [role for role in self._labels if role in ("tissue", "trait") or (role == "gene" and self.has_genes)]
+        seen = {role: pl.Series(role, dtype=pl.String) for role in strict}
+        for batch in batches:
+            parts.append(batch)
+            for role in strict:
+                seen[role] = pl.concat([seen[role], batch[role]]).drop_nulls().unique(maintain_order=True)
+                if len(seen[role]) > 1:
+                    raise several_studies(self.source, seen[role])
+            if (size := size + batch.estimated_size()) > next_check:
+                ids, next_check = pl.concat(part["variant"] for part in parts), 3 * size
+                if (ids.approx_n_unique() or 0) < len(ids) / 3:
+                    raise InputError(
+                        f"{self.source} gives its variants more than three times each, so it seems to hold several "
+                        "traits or copies. Save the rows of one of them as a file of their own."
+                    )
+        return pl.concat(parts, how="diagonal_relaxed")
 
     def finish(self, frame: pl.DataFrame) -> Sumstats:
         """Rows from `batches`, with all that is known of their file."""
         options, remaining = self.options, self._rows
-        allele, assumption = _effect_allele(self.layout)
+        allele, assumptions = self._allele.verdict()
         gwas = Sumstats(
             frame=frame,
             source=self.source,
             name=options.name,
             about=options.about,
             files=(self.path,) if self.path else (),
-            notes=tuple(dict.fromkeys(assumption + self._statistic.notes + self._size.notes)),
+            notes=tuple(dict.fromkeys(assumptions + self._statistic.notes + self._size.notes)),
             steps=tuple(Step(why, count, remaining := remaining - count) for why, count in (+self._removed).items()),
             reading={"Format": self.layout.format.name, "Effect allele": allele, "z": self._statistic.description},
             aligned=options.aligned,
             increasing=options.increasing,
             build=self._build or self.layout.format.build,
+            binary=bool(options.prevalence) or "odds_ratio" in self.layout,
+            allele_assumed=bool(assumptions),
         )
-        return self._size.settle(gwas, self._metadata if options.size_from_metadata else {})
+        gwas = self._size.settle(gwas, self._metadata if options.size_from_metadata else {})
+        require_possible_size(gwas)
+        gwas = with_implied_size(gwas, has_odds_ratios="odds_ratio" in self.layout)
+        is_effective = gwas.kind_from_se == "effective N" or gwas.frame["n_effective"].count()
+        if options.prevalence and gwas.case_fraction is None and not is_effective:
+            raise InputError(
+                f"{gwas.name} has a prevalence, but {gwas.source} does not say how many people were cases. Give "
+                "`cases` and `controls`, or `n_effective`; if the file's N is the effective N, name it as n_effective "
+                "in `columns`."
+            )
+        return gwas
+
+
+def _names_studies(layout: Layout, first: pl.DataFrame) -> bool:
+    """Whether the gene column says whose results the rows are, and not merely which gene a variant is near."""
+    if "gene" in layout.format.columns or "gene" in layout.chosen or simple(layout["gene"]) not in ("gene", "geneid"):
+        return True
+    site = [role for role in ("variant", "chrom", "pos", "effect_allele", "other_allele") if role in first]
+    return first.drop(LABELS, strict=False).n_unique() > 1.05 * first.n_unique(site)
 
 
 def _additive(first: pl.DataFrame, layout: Layout) -> list[Selection]:
@@ -124,16 +193,19 @@ def _additive(first: pl.DataFrame, layout: Layout) -> list[Selection]:
     tests = sorted(set(first["test"].drop_nulls().unique().str.to_uppercase())) if "test" in layout else []
     if not tests:
         return []
-    if len(tests) > 1 and "ADD" not in tests:
-        raise InputError(f"{layout.source} has the tests {tests[:8]} but not ADD. Keep the rows of one test.")
+    if "ADD" not in tests and (len(tests) > 1 or re.match("DOM|REC|GENO|HOM|HET", tests[0])):
+        raise InputError(
+            f"{layout.source} has the tests {tests[:8]} but not ADD, and these methods need additive effects. "
+            "Run the GWAS with the additive test or, if one of these is it, keep only its rows."
+        )
     wanted = "ADD" if "ADD" in tests else tests[0]
-    return [
-        ("A covariate or another test than the additive one", lambda rows: rows["test"].str.to_uppercase() == wanted)
-    ]
+    return [("A covariate or a test that is not additive", lambda rows: rows["test"].str.to_uppercase() == wanted)]
 
 
-def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Expr]:
+def _frequency_and_info(layout: Layout, sample: pl.DataFrame, alleles_in_id: bool) -> dict[str, pl.Expr]:
     values: dict[str, pl.Expr] = {"info": pl.when(pl.col("info").is_finite()).then("info")} if "info" in layout else {}
+    if "info_list" in layout:
+        values["info"] = pl.col("info_list").str.extract(r"\bINFO=([^;]+)").cast(pl.Float64, strict=False)
     for role in [role for role in ("frequency", "maf") if role in layout][:1]:
         valid = pl.col(role).is_between(0, 1)
         if sample.select(valid.mean() < 0.5).item():
@@ -144,7 +216,7 @@ def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Ex
         share = pl.when(valid).then(role)
         if role == "frequency":
             values[role] = share
-        elif "minor_allele" in layout and ("effect_allele" in layout or layout.format.name == "Neale lab"):
+        elif "minor_allele" in layout and ("effect_allele" in layout or alleles_in_id):
             is_minor = pl.col("minor_allele") == pl.col("effect_allele")
             values["frequency"] = pl.when(is_minor).then(share).when(~is_minor).then(1 - share)
         else:
@@ -152,18 +224,7 @@ def _frequency_and_info(layout: Layout, sample: pl.DataFrame) -> dict[str, pl.Ex
     return values
 
 
-def _effect_allele(layout: Layout) -> tuple[str, list[str]]:
-    """Where the effect allele is, and the assumption to state if the header does not settle that."""
-    if "effect_allele" not in layout:
-        return "The last allele in the variant's id" if layout.format.name == "Neale lab" else "None in the file", []
-    name = layout["effect_allele"]
-    bare = layout.format == PLAIN or layout.format.name == "LDSC .sumstats"
-    if bare and "effect_allele" not in layout.chosen and re.match("a1|allele1|alt", simple(name)):
-        return f"{name} (assumed)", [f"{name} was assumed to be the effect allele; the header does not say."]
-    return name, []
-
-
 def _build(text: str) -> str | None:
-    found = re.findall(r"(?i)(?:assembly|genomeReference|build)\W{1,3}(?:GRCh|hg|b)?(37|38|19)", text)
+    found = re.findall(r"(?i)(?:(?:assembly|genomeReference|build)\W{1,3}(?:GRCh|hg|b)?|[ACGT]_b)(37|38|19)", text)
     builds = {"GRCh38" if number == "38" else "GRCh37" for number in found}
     return builds.pop() if len(builds) == 1 else None

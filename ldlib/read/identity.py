@@ -6,11 +6,11 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.ids import repeated
+from ldlib.read.formats import LABELS
 from ldlib.read.layout import Layout
 from ldlib.read.text import simple
 from ldlib.tables import MISSING, amended, clean_chromosome, single_byte
 
-_SITE = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)[:_-][0-9]+($|[:_-])"
 _MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING))})$"
 _TEXT = pl.lit(None, pl.String)
 
@@ -23,31 +23,46 @@ def _alleles(column: pl.Series) -> pl.Series:
     return amended(column, ~is_clean, column.to_frame(), known)
 
 
-def identify(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Set variant, and those of chrom, pos and the alleles that the file gives in columns or inside its ids."""
-    ids = [role for role in ("variant", "second_id") if role in layout]
+def with_sites(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Set chrom and pos from their columns or from the ids, and ref and alt from the ids if they are needed."""
     if "pos" in layout:
         places = batch["pos"].cast(pl.Int64, strict=False)
         batch = batch.with_columns(places if (places >= 1).all() else places.set(places < 1, None))
-    neale, lone = layout.format.name == "Neale lab", "effect_allele" in layout and "other_allele" not in layout
-    wanting = neale or lone or "pos" not in layout or "chrom" not in layout
-    if wanting and (coded := [role for role in ids if not batch[role].str.starts_with("rs").all()]):
-        site = _sites_in(
-            batch.select(pl.coalesce(pl.when(pl.col(role).str.contains(_SITE)).then(role) for role in coded))
+    if "alleles" in layout and "variant" in layout:  # Hail's 1:123 and ["A","G"]
+        pair = pl.col("alleles").str.extract_all(r"\w+").list.join(":")
+        batch = batch.with_columns(variant=pl.concat_str("variant", pair, separator=":"))
+    if not all(role in layout for role in ("chrom", "pos", "other_allele")):
+        for ids in (batch[role] for role in ("variant", "second_id") if role in layout):
+            if not ids.str.starts_with("rs").all():
+                found = [part for part in _sites_in(ids) if part.name not in layout]
+                batch = batch.with_columns(pl.coalesce(f"^{part.name}$", part).alias(part.name) for part in found)
+    return batch.with_columns(clean_chromosome(batch["chrom"])) if "chrom" in batch else batch
+
+
+def _sites_in(ids: pl.Series) -> pl.DataFrame:
+    """The parts of ids such as 1:12345:A:G, and nulls for other ids."""
+    together = ids.str.join().item()
+    mark, *others = [mark for mark in ":_-/" if mark in together] or ":"
+    ids = ids.str.replace_many(others, [mark] * len(others)) if others else ids
+    parts = ids.str.split_exact(mark, 3).struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest()
+    parts = parts.with_columns(pl.col("pos").cast(pl.Int64, strict=False))
+    is_site = parts["chrom"].str.contains(r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)$") & parts["pos"].is_not_null()
+    return parts if is_site.all(ignore_nulls=False) else parts.select(pl.when(is_site).then(pl.all()))
+
+
+def identify(batch: pl.DataFrame, layout: Layout, alleles_in_id: bool) -> pl.DataFrame:
+    """Set the variant and the alleles of rows with sites. With `alleles_in_id`, the id's last is the effect allele."""
+    ids = [role for role in ("variant", "second_id") if role in layout]
+    if "alt" in batch and alleles_in_id:
+        is_pair = pl.all_horizontal(pl.col("ref", "alt").str.contains("^(?i)[ACGT]+$"))
+        batch = batch.with_columns(
+            effect_allele=pl.when(is_pair).then("alt"), other_allele=pl.when(is_pair).then("ref")
         )
-        found = {"chrom": site["chrom"], "pos": site["pos"].cast(pl.Int64, strict=False)}
-        if neale:
-            found |= {"effect_allele": site["alt"], "other_allele": site["ref"]}
-        elif lone:
-            effect, ref, alt = pl.col("effect_allele").str.to_uppercase(), site["ref"], site["alt"]
-            found["other_allele"] = batch.select(
-                pl.when(effect == alt).then(ref).when(effect == ref).then(alt)
-            ).to_series()
-        batch = batch.with_columns(**{role: values for role, values in found.items() if role not in layout})
+    elif "alt" in batch and "effect_allele" in layout and "other_allele" not in layout:
+        effect, ref, alt = (pl.col(name).str.to_uppercase() for name in ("effect_allele", "ref", "alt"))
+        batch = batch.with_columns(other_allele=pl.when(effect == alt).then(ref).when(effect == ref).then(alt))
     batch = batch.with_columns(_alleles(column) for column in batch if column.name.endswith("_allele"))
-    if "chrom" in batch:
-        batch = batch.with_columns(clean_chromosome(batch["chrom"]))
-    if owner := _frequency_owner(layout):
+    if owner := frequency_owner(layout):
         own = pl.col(owner) == pl.col("effect_allele")
         batch = batch.with_columns(pl.when(own).then("frequency").otherwise(1 - pl.col("frequency")))
     if "spare_allele" in batch and "effect_allele" in batch:
@@ -55,14 +70,6 @@ def identify(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         batch = batch.with_columns(other_allele=pl.when(same).then("spare_allele").otherwise("other_allele"))
 
     return batch.with_columns(_names(batch, [role for role in ids if batch[role].count()]).alias("variant"))
-
-
-def _sites_in(ids: pl.DataFrame) -> pl.DataFrame:
-    """The parts of ids such as 1:12345:A:G."""
-    known = ids.to_series().is_not_null()
-    parts = ids.to_series().drop_nulls().str.to_uppercase().str.replace_many(["_", "-", "/"], [":"] * 3)
-    sites = parts.str.split_exact(":", 3).struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest()
-    return sites.select(pl.all().gather((known.cum_sum() - 1).set(~known, None)))
 
 
 def _names(batch: pl.DataFrame, ids: list[str]) -> pl.Series:
@@ -86,12 +93,20 @@ def _names(batch: pl.DataFrame, ids: list[str]) -> pl.Series:
     return amended(names, names.is_null(), batch, made)
 
 
-def _frequency_owner(layout: Layout) -> str | None:
+def frequency_owner(layout: Layout) -> str | None:
     """The allele column that the frequency is named for, as AF1 is for A1, unless that is the effect allele's."""
     marks = {role: re.findall(r"alt|ref(?!req)|(?<!\d)[012](?!\d)", simple(layout[role])) for role in layout.columns}
     if not marks.get("frequency") or "frequency" in layout.chosen or "effect_allele" not in layout:
         return None
     return next((role for role in ("other_allele", "spare_allele") if marks.get(role) == marks["frequency"]), None)
+
+
+def several_studies(source: str, labels: pl.Series) -> InputError:
+    some = ", ".join(labels.drop_nulls().unique(maintain_order=True).head(8))
+    return InputError(
+        f"{source} holds results for more than one {labels.name.removesuffix('_name')}, such as {some:.300}. Set "
+        "`study` to one of them, or save its rows as a file of their own."
+    )
 
 
 def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
@@ -108,15 +123,20 @@ def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
     snp = pair.replace_strict(
         {"/".join(one): kind for ones, kind in kinds.items() for one in ones.split()}, default=None
     )
-    rows = rows.with_columns(alleles=pl.coalesce(snp, pair), site=pl.concat_str("chrom", "pos", snp, separator=":"))
+    change = pl.coalesce(snp, pl.concat_str(pair, "z"))  # one indel may be listed under each of its rsIDs
+    rows = rows.with_columns(alleles=pl.coalesce(snp, pair), site=pl.concat_str("chrom", "pos", change, separator=":"))
+    for label in (label for label in LABELS if label in rows):
+        differ = (pl.col(label).n_unique() > 1) & (pl.col("z").abs().n_unique() > 1)
+        if not (clashes := rows.filter(differ.over("variant", "alleles"))).is_empty():
+            raise several_studies(source, clashes[label])
     merits = "n_effective", "n", "info", pl.col("variant").str.starts_with("rs"), -pl.col("z").abs()
     rows = rows.sort(*merits, *frame.columns, descending=True, nulls_last=True)
     kept = rows.filter(pl.struct("variant", "alleles").is_first_distinct())
     kept = kept.filter(pl.col("site").is_null() | pl.col("site").is_first_distinct())
     results = rows.select("variant", "alleles", pl.col("z").abs().round(2)).n_unique()
-    if results - kept.height > max(100, frame.height / 3):
+    if results - kept.height > max(100, frame.height / 10):
         raise InputError(
-            f"{source} gives most variants several different results, so it seems to hold several traits or tests. "
+            f"{source} gives many variants several different results, so it seems to hold several traits or tests. "
             "Save the rows of one of them as a file of their own."
         )
     return suspect.scatter(kept["row"], False)

@@ -10,7 +10,7 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.layout import Layout
 from ldlib.read.options import Options
-from ldlib.tables import Sumstats
+from ldlib.tables import Sumstats, minor_frequency
 
 _TOTALS = ("FRQ[ _.]?A[ _.]?|TotalCases=", "FRQ[ _.]?U[ _.]?|TotalControls=", "TotalSamples=")
 
@@ -39,6 +39,13 @@ class SampleSize:
         ways = {}
         if "cases" in layout and "controls" in layout:
             ways[f"{layout['cases']} + {layout['controls']}"] = _plausible(pl.col("cases") + pl.col("controls"))
+        if "allele_number" in layout and "allele_count" in layout:  # some releases have the two swapped
+            ways["Half the number of alleles"] = _plausible(pl.max_horizontal("allele_number", "allele_count") / 2)
+        if "minor_count" in layout and "n" not in layout and ("maf" in layout or "frequency" in layout):
+            people = sample.select(
+                _plausible(pl.col("minor_count") / (2 * minor_frequency(sample))).median().round()
+            ).item()
+            ways[f"{layout['minor_count']} over twice the MAF"] = pl.lit(people, pl.Float64)
         if "n" in layout:
             ways[layout["n"]] = _plausible(pl.col("n"))
         if total or controls:
@@ -59,7 +66,9 @@ class SampleSize:
         if role is None:
             return
         n_effective, description = _plausible(pl.col(role)), f"{layout[role]} (effective N)"
-        if role == "half_n_effective" or (role not in layout.chosen and self._is_half(layout, sample, preamble)):
+        if role == "half_n_effective" or (
+            role not in layout.chosen and layout[role] != "NE" and self._is_half(layout, sample, preamble)
+        ):
             n_effective, description = 2 * n_effective, f"Twice {description}"
         if layout.format.name == "LDSC .sumstats" and sample.select(n_effective.eq(self.columns.get("n")).all()).item():
             self.columns, self._descriptions = {}, []  # as `write_sumstats` marks an effective N
@@ -112,14 +121,11 @@ class SampleSize:
                 )
         elif largest is None and effective is None and (people := _listed(metadata, "sample_size")):
             frame, description = frame.with_columns(n=people), f"{people:,.0f} people, from the metadata file"
-        if given.prevalence and fraction is None and not (effective or given.n_effective):
-            raise InputError(
-                f"{gwas.name} has a prevalence, but {gwas.source} does not say how many people were cases. Give "
-                "`cases` and `controls`, or `n_effective`; if the file's N is the effective N, name it as n_effective "
-                "in `columns`."
-            )
+        if fraction is None and not given.n and (cases := _listed(metadata, "case_count")):
+            controls = _listed(metadata, "control_count") or _listed(metadata, "sample_size") - cases
+            fraction = cases / (cases + controls) if controls > 0 else None
         reading = {**gwas.reading, "N": description}
-        return replace(gwas, frame=frame, reading=reading, case_fraction=fraction, binary=bool(given.prevalence))
+        return replace(gwas, frame=frame, reading=reading, case_fraction=fraction)
 
 
 def _listed(metadata: Mapping[str, Any], key: str) -> float:

@@ -13,7 +13,7 @@ from ldlib.read.inputs import noted
 from ldlib.read.layout import pick_study
 from ldlib.read.text import Numbers, TextTable, in_advance, simple
 
-_VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "SS"]
+_VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "NE", "SS"]
 
 
 def open_table(source: Any, known: Collection[str], study: str | None) -> "TextTable | FrameTable | VcfTable":

@@ -8,10 +8,11 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.read.formats import PLAIN
-from ldlib.read.layout import P_VALUES, Layout
+from ldlib.read.layout import EFFECTS, P_VALUES, Layout
 from ldlib.tables import amended
 
 _SMALLEST_LN_P = math.log(5e-324)  # below this, programs print 0
+_CODES = [-9.0, -99.0, -999.0, -9999.0]
 _SCALES = {"p": "p", "log10_p": "log10 p", "ln_p": "ln p"}
 
 
@@ -31,6 +32,22 @@ def _ln_p(written: pl.Series, scale: str) -> pl.Series:
     return ln_p.set(ln_p > 0, None)
 
 
+def rounding_unit(values: pl.Series) -> float:
+    """The last decimal place that a column uses, or 0 if it has more than five."""
+    return next((10.0**-k for k in range(2, 6) if ((values - values.round(k)).abs() < 1e-12).all()), 0.0)
+
+
+def without_codes(batch: pl.DataFrame) -> pl.DataFrame:
+    """Null for -9 and its kin where they mean "unknown". An effect can be -9, but not beside such a p or SE."""
+    for name in [column.name for column in batch if column.dtype == pl.Float64 and (column <= -9).any()]:
+        is_code = pl.col(name).is_in(_CODES)
+        if name in (*EFFECTS, "sign", "ci_lower", "ci_upper"):
+            others = [pl.col(role).cast(pl.Float64, strict=False) for role in (*P_VALUES, "se") if role in batch]
+            is_code &= pl.any_horizontal(False, *(other.is_in(_CODES) | other.is_null() for other in others[:1]))
+        batch = batch.with_columns(pl.when(~is_code).then(name))
+    return batch
+
+
 class Statistic:
     """How one file's z is obtained. The choice is made, and checked, on a sample of its rows."""
 
@@ -40,8 +57,11 @@ class Statistic:
         effects = {"beta": pl.col("beta"), "odds_ratio": pl.col("odds_ratio").log()}
         effects = {role: value for role, value in effects.items() if role in layout}
         self._effect = pl.coalesce(*effects.values(), pl.lit(None, pl.Float64))
-        signed = [role for role in (*effects, "z", "t") if role in layout]
-        self._sign = pl.coalesce(effects.get(role, pl.col(role)) for role in signed).sign() if signed else pl.lit(1.0)
+        signed = [role for role in (*effects, "z", "t", "sign") if role in layout]
+        signs = [effects.get(role, pl.col(role)) for role in signed] or [pl.lit(1.0)]
+        if "odds_ratio" in layout and "ci_lower" in layout and "ci_upper" in layout:  # for a ratio rounded to 1.00
+            signs = [signs[0].replace(0, None), (pl.col("ci_lower") * pl.col("ci_upper")).log(), *signs]
+        self._sign = pl.coalesce(signs).sign()
         signed.sort(key=lambda role: sample[role].null_count())
         effect = " or ".join(f"ln({layout[role]})" if role == "odds_ratio" else layout[role] for role in signed[:1])
         signing = f", signed by {effect}" if signed else ", with no sign"
@@ -74,8 +94,11 @@ class Statistic:
             self._scale = self._check_p(sample, stated)
             ways["p"] = f"{layout[self._p]} (as {_SCALES[self._scale]}){signing}", pl.lit(None)
         self.description = ways[(present or self._order)[0]][0]
-        if self._p and present[:1] == ["se"] and "odds_ratio" not in layout:
-            self._find_rounding(sample.select("beta", "se").drop_nulls().drop_nans())
+        if self._p and present[:1] == ["se"]:
+            self._find_rounding(sample.select("beta" if "beta" in layout else "odds_ratio", "se").drop_nulls())
+        self.columns = {"beta": self._effect} if effects else {}  # for tables, and for the N that the SEs imply
+        if effects and "se" in layout:
+            self.columns["se"] = pl.when(pl.col("se") > 0).then("se")
         if not signed:
             self.notes.append("The file has no signed effect, so every z is positive.")
 
@@ -103,6 +126,7 @@ class Statistic:
     def _check_p(self, sample: pl.DataFrame, stated: str) -> str:
         """The scale of the p column: the one that its name states or, failing that, the one that z bears out."""
         name, values = self.layout[self._p], sample[self._p].cast(pl.Float64, strict=False).drop_nans().drop_nulls()
+        values = values.filter(~values.is_in(_CODES))
         unclear = ((values < 0) | (values > 1)).sum() > 0.05 * len(values) if self._p == "p" else self._p == "log_p"
         if unclear and not stated:
             raise self._refuse(f"{name} holds logarithms, and nothing tells their base. Name it as log10_p or ln_p")
@@ -126,12 +150,11 @@ class Statistic:
 
     def _find_rounding(self, effects: pl.DataFrame) -> None:
         """METAL and others print four decimals, which leaves a large study's SE with one or two digits."""
-        for unit in (1e-2, 1e-3, 1e-4) if effects.height >= 100 else ():
-            steps = effects.to_numpy() / unit
-            if np.isfinite(steps).all() and np.abs(steps - steps.round()).max() < 1e-6 and np.median(steps[:, 1]) < 30:
-                self._rounding = unit / 2
-                self.description += f", with the digits lost to rounding restored from {self.layout[self._p]}"
-                return
+        effect, se = effects
+        unit = max(rounding_unit(effect), rounding_unit(se))
+        if effects.height >= 100 and (se < 30 * unit).sum() > len(se) / 2:
+            self._rounding = unit / 2
+            self.description += f", with the digits lost to rounding restored from {self.layout[self._p]}"
 
     def z(self, batch: pl.DataFrame) -> pl.Series:
         z = batch.with_columns(z=self._direct)["z"]
@@ -149,10 +172,13 @@ class Statistic:
         ln_p = part["ln_p"].replace(-math.inf, _SMALLEST_LN_P).to_numpy()
         size: pl.Expr = pl.lit(pl.Series(-ndtri_exp(ln_p - math.log(2)), nan_to_null=True))
         if self._rounding:
-            beta, se, half = pl.col("beta").abs(), pl.col("se"), self._rounding
+            beta, se, half = self._effect.abs(), pl.col("se"), self._rounding
             size = size.clip((beta - half) / (se + half), pl.when(se > half).then((beta + half) / (se - half)))
         underflow = pl.col("ln_p") == -math.inf
         if part.select((underflow & pl.col("direct").is_null()).any()).item():
             self.notes.append("Where p is 0 and nothing else gives z, its size is set to 38.5, a lower bound.")
         value = pl.coalesce(pl.when(underflow).then("direct"), (pl.col("sign") * size).fill_nan(None), "direct")
+        value = pl.when(~((pl.col("sign") == 0) & (size > 1)).fill_null(False)).then(
+            value
+        )  # an effect rounded to 0 has lost its sign
         return z.scatter(rows, part.select(value).to_series())

@@ -12,7 +12,7 @@ from ldlib.errors import InputError, suggest
 from ldlib.read.datasets import named
 from ldlib.read.gwas_file import GwasFile, Selection, usual_options
 from ldlib.read.options import Options
-from ldlib.tables import Region, Sumstats, Variants, chromosome_key
+from ldlib.tables import CHROMOSOME_ALIASES, Region, Sumstats, Variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +80,8 @@ def read_trait(
         return ~rows["variant"].str.starts_with("rs") | pl.Series(reference.id_index.locate(rows["variant"]) >= 0)
 
     def on_chromosome(rows: pl.DataFrame) -> pl.Series:
-        same = chromosome_key(pl.col("chrom")) == chromosome_key(pl.lit(chrom))
-        return rows.with_columns(same=same.fill_null(True) if "chrom" in rows else True)["same"]
+        same = pl.col("chrom").is_in([chrom, CHROMOSOME_ALIASES.get(chrom, chrom)]).fill_null(True)
+        return rows.with_columns(same=same if "chrom" in rows else True)["same"]
 
     selections: list[Selection] = []
     if reference and reference.frame["variant"].str.starts_with("rs").sum() > 0.99 * len(reference):
