@@ -1,5 +1,8 @@
 """A simulated GWAS, written as each tool would write it. The layouts are spelled out here, apart from ldlib's table."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr
@@ -79,6 +82,38 @@ LAYOUTS = {
     "GWAMA": "rs_number=id reference_allele=ea other_allele=oa eaf=f beta=b se=se z=z p-value=p n_samples=n",
     "SNPTEST": "rsid=id chromosome=chrom position=pos alleleA=oa alleleB=ea all_total=n all_maf=maf"
     " frequentist_add_pvalue=p frequentist_add_beta_1=b frequentist_add_se_1=se",
+    "eQTL Catalogue": "molecular_trait_id='ENSG1 chromosome=chrom position=pos ref=oa alt=ea variant=site ac='40000 an='900"
+    " maf=maf pvalue=p beta=b se=se gene_id='ENSG1 r2='NA rsid=id",
+    "GTEx or tensorQTL": "gene_id='ENSG1.4 variant_id=gtex tss_distance='5 ma_count=minor_count maf=maf pval_nominal=p slope=b"
+    " slope_se=se",
+    "eQTLGen": "Pvalue=p SNP=id SNPChr=chrom SNPPos=pos AssessedAllele=ea OtherAllele=oa Zscore=z Gene='ENSG1 GeneSymbol='A"
+    " GeneChr='1 GenePos='5 NrCohorts='30 NrSamples=n",
+    "MTAG": "SNP=id CHR=chrom BP=pos A1=ea A2=oa Z='0.3 N=n FRQ=f mtag_beta=b mtag_se=se mtag_z=z mtag_pval=p",
+    "GCTA COJO or mtCOJO": "SNP=id A1=ea A2=oa freq=f b='0.1 se='0.1 p='0.317 N=n bC=b bC_se=se bC_pval=p",
+    "GenomicSEM": "SNP=id CHR=chrom BP=pos MAF=maf A1=ea A2=oa est=b SE=se Z_Estimate=z Pval_Estimate=p chisq='2 Z_smooth='0",
+    "GBMI": "#CHR=chrom POS=pos REF=oa ALT=ea rsid=id all_meta_AF=f inv_var_meta_beta=b inv_var_meta_sebeta=se"
+    " inv_var_meta_p=p inv_var_het_p='0.4 direction='+- N_case=cases N_ctrl=controls n_dataset='9",
+    "GEM": "SNPID=id CHR=chrom POS=pos Non_Effect_Allele=oa Effect_Allele=ea N_Samples=n AF=f Beta_Marginal=b"
+    " robust_SE_Beta_Marginal=se Beta_G='1 robust_SE_Beta_G='1 robust_P_Value_Marginal=p",
+    "LDAK .assoc": "Chromosome=chrom Predictor=id Basepair=pos A1=ea A2=oa Wald_Stat=z Wald_P=p Effect=b SD=se MAF=maf",
+    "LDAK summaries": "Predictor=id A1=ea A2=oa Direction=b Stat=chi n=n",
+    "GMMAT": "CHR=chrom SNP=id cM='0 POS=pos A1=oa A2=ea N=n AF=f SCORE=b VAR=variance PVAL=p",
+    "GMMAT on GDS": "SNP=id CHR=chrom POS=pos REF=oa ALT=ea N=n MISSRATE='0 AF=f SCORE=b VAR=variance PVAL=p",
+    "GEMMA": "chr=chrom rs=id ps=pos n_miss='45 allele1=ea allele0=oa af=f beta=b se=se logl_H1='-812 p_wald=p",
+    "rvtests": "CHROM=chrom POS=pos REF=oa ALT=ea N_INFORMATIVE=n AF=f U_STAT='1 SQRT_V_STAT='1 ALT_EFFSIZE=b PVALUE=p",
+    "EPACTS": "#CHROM=chrom BEG=pos END=pos MARKER_ID=epacts NS=n AC='9 MAF=maf STAT=z PVALUE=p BETA=b SEBETA=se R2='0.001",
+    "Hail": "locus=locus alleles=hail rsid=id n=n sum_x='9 beta=b standard_error=se t_stat=z p_value=p",
+    "LDpred": "CHR=chr POS=pos SNP_ID=id REF=ea ALT=oa REF_FRQ=f PVAL=p BETA=b SE=se N=n",
+    "MungeSumstats from a VCF": "SNP=id CHR=chrom BP=pos A1=oa A2=ea END=pos FILTER='PASS FRQ=f BETA=b SE=se LP=mlog P=p",
+    "SLALOM": "rsid=id chromosome=chrom position=pos allele1=oa allele2=ea maf=maf beta=b se=se p=p n_samples=n",
+    "MVP": "SNP_ID=id chrom=chrom pos=pos ref=first alt=last ea=ea af=f num_samples=n num_cases=cases num_controls=controls"
+    " or=or ci='0.9,1.1 pval=p r2='0.97",
+    "REGENIE --htp": "Name=id Chr=chrom Pos=pos Ref=oa Alt=ea Trait='Y Cohort='C Model='ADD-WGR-FIRTH Effect=or LCI_Effect=low"
+    " UCI_Effect=high Pval=p AAF=f Num_Cases=cases Num_Controls=controls Info='MAC=9;INFO=0.98",
+    "PLINK meta-analysis": "CHR=chrom BP=pos SNP=id A1=ea A2=oa N='25 P=p P(R)='0.5 OR=or OR(R)='1.1 Q='0.5 I='0",
+    "PLINK 1.9 .qassoc": "CHR=chrom SNP=site BP=pos NMISS=n BETA=b SE=se R2='0.001 T=z P=p",
+    "METAL, renamed": "SNP=id EA=ea NEA=oa Freq1=f Weight=n Zscore=z P=p Direction='+?",
+    "PheWeb": "chrom=chrom pos=pos ref=oa alt=ea rsids=ids nearest_genes='A,B pval=p beta=b sebeta=se af=f",
     "Plainly named columns": "rsID=id EffectAllele=ea OA=oa B=b StdErr=se CaseN=cases ControlN=controls",
 }  # fmt: skip
 
@@ -94,9 +129,13 @@ def laid_out(truth, layout):
         "n": N, "cases": CASES, "controls": CONTROLS, "chr": "chr22", "ids": t.id + ",rs99999999",
         "site": "22:" + t.pos.astype(str) + ":" + t.oa + ":" + t.ea, "lower_ea": t.ea.str.lower(),
         "lower_oa": t.oa.str.lower(), "first": t.ea.where(t.ea < t.oa, t.oa), "last": t.oa.where(t.ea < t.oa, t.ea),
+        "gtex": "chr22_" + t.pos.astype(str) + "_" + t.oa + "_" + t.ea + "_b38", "locus": "22:" + t.pos.astype(str),
+        "epacts": "22:" + t.pos.astype(str) + "_" + t.oa + "/" + t.ea + "_Intron:A", "hail": '["' + t.oa + '","' + t.ea + '"]',
+        "minor_count": (2 * N * np.minimum(t.f, 1 - t.f)).round(),
+        "low": np.exp(b - 1.959964 * t.se), "high": np.exp(b + 1.959964 * t.se),
         "vcf": [":".join(map(str, row)) + f":{N}" for row in zip(b, t.se, -ln / np.log(10), t.f, strict=True)],
     }  # fmt: skip
-    cells = (column.split("=") for column in LAYOUTS.get(layout, layout).split())
+    cells = (column.split("=", 1) for column in LAYOUTS.get(layout, layout).split())
     return pd.DataFrame({name: value[1:] if value[0] == "'" else quantities[value] for name, value in cells}, t.index)
 
 
@@ -106,3 +145,11 @@ def as_text(truth, layout):
         return table.to_string(index=False, float_format="{:.12g}".format).replace("\n", " \n") + " \n"
     preamble = "##fileformat=VCFv4.2\n" if "VCF" in layout else ""
     return preamble + table.to_csv(sep=" " if layout in ("REGENIE", "GCTA .ma", "SNPTEST") else "\t", index=False)
+
+
+def run(code):
+    """What some code prints in a process of its own, and that process's peak memory in MB."""
+    peak = "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1024)"
+    done = subprocess.run([sys.executable, "-c", f"{code}\n{peak}"], capture_output=True, text=True, check=True)
+    *printed, megabytes = done.stdout.splitlines()
+    return "\n".join(printed), int(megabytes)

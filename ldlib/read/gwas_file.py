@@ -169,7 +169,8 @@ class GwasFile:
         )
         gwas = self._size.settle(gwas, self._metadata if options.size_from_metadata else {})
         require_possible_size(gwas)
-        gwas = with_implied_size(gwas, has_odds_ratios="odds_ratio" in self.layout)
+        if "gene" not in self.layout.format.columns:  # The QTL formats count their people.
+            gwas = with_implied_size(gwas, has_odds_ratios="odds_ratio" in self.layout)
         is_effective = gwas.kind_from_se == "effective N" or gwas.frame["n_effective"].count()
         if options.prevalence and gwas.case_fraction is None and not is_effective:
             raise InputError(

@@ -66,11 +66,12 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
     full = sample.select((precision - rounding).filter(p > 0.4).quantile(0.95)).item()
     leverage = (1 - 2 * p) / (p * (1 - p)).sqrt()
     panel_noise = sample.select(((precision - rounding - full) / leverage).filter(p < 0.3).quantile(0.99)).item() or 0
-    noise = 0.01 + 3 / n.sqrt() + rounding + 1.2 * max(panel_noise, 0) * leverage
+    panel_noise = max(panel_noise, 0)
+    noise = 0.02 + 4 / n.sqrt() + rounding + 2 * panel_noise * (leverage + panel_noise)
     if math.exp(full) < 0.35 or has_odds_ratios:  # A large log odds ratio moves its own SE.
         noise += pl.col("beta").abs() * (1 - 2 * p) + pl.col("beta") ** 2 / 4
-    is_thin = ((precision < full - noise) & (p > 0.01)).fill_null(False)
-    varies = is_one_n and sample.select((precision < full - noise - 0.02).mean()).item() > 0.02
+    is_thin = ((precision < full - (noise / 2).clip(0.03)) & (p > 0.01)).fill_null(False)
+    varies = is_one_n and sample.select((precision < full - noise - 0.01).filter(p > 0.3).mean()).item() > 0.05
     ratio = 4 * math.exp(sample.select(precision.filter(~is_thin | (not is_one_n)).median()).item())
 
     values = pl.lit(stated.values) if stated else pl.lit(1.0)
@@ -91,7 +92,7 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
     if varies:
         values *= pl.when(is_thin).then((precision - full).exp()).otherwise(1)
         share = sample.select(is_thin.mean()).item()
-        findings.append(f"show that {share:.0%} of common variants have fewer people, so each was given its own N")
+        findings.append(f"show that {share:.0%} of common variants rest on less data, so each was given its own N")
     if not findings:
         return gwas
     reading = {**gwas.reading, "N": f"{gwas.reading['N']}. The standard errors {', and '.join(findings)}"}

@@ -73,7 +73,8 @@ class SampleSize:
         if layout.format.name == "LDSC .sumstats" and sample.select(n_effective.eq(self.columns.get("n")).all()).item():
             self.columns, self._descriptions = {}, []  # as `write_sumstats` marks an effective N
         self.columns["n_effective"] = n_effective
-        self._descriptions.append(description)
+        if sample[role].count():
+            self._descriptions.append(description)
 
     def _is_half(self, layout: Layout, sample: pl.DataFrame, preamble: str) -> bool:
         """Some PGC releases call half the effective N `Neff`. That is at most half the pooled counts' value."""

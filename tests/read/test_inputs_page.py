@@ -19,7 +19,8 @@ def table(header, rows):
 
 
 def format_row(form):
-    effect = names(form.columns["effect_allele"].replace(" ", "|")) or "The last allele in `variant`"
+    listed = form.columns.get("effect_allele")
+    effect = "By its name" if listed is None else names(listed.replace(" ", "|")) or "The last allele in the id"
     ways = "" if form.z_from == PLAIN.z_from else ", then ".join(WAYS[way] for way in form.z_from)
     return [form.name, names(form.signature), effect, ways, form.build or ""]
 
@@ -28,7 +29,7 @@ def generated(page):
     limits = {purpose: [f"{info:g}", f"{maf:g}", f"{n:.0%}"] for purpose, (info, maf, n) in THRESHOLDS.items()}
     tables = {
         "formats": table(["Format", "Recognised by", "Effect allele", "z from", "Build"], map(format_row, FORMATS)),
-        "columns": table(["Key", "Names, best first"], ([f"`{key}`", names(text)] for key, text in SYNONYMS.items())),
+        "columns": table(["Key", "Names, best first"], ([f"`{key}`", names(text)] for key, text in SYNONYMS.items() if text)),
         "quality": table(
             ["`purpose`", "INFO at least", "MAF above", "N at least, of its 90th percentile"],
             ([f"`{purpose}`", *cells] for purpose, cells in limits.items()),

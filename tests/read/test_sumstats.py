@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from gwas_files import CASES, CONTROLS, LAYOUTS, N, as_text, laid_out, recoded, simulated
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.special import log_ndtr
 
@@ -33,21 +33,29 @@ def test_every_format_has_a_layout_here():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_each_format(read, layout):
-    gwas, columns = read(as_text(TRUTH, layout)), LAYOUTS[layout].replace("=vcf", "=f x=n") + " "
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(seed=st.integers(0, 2**31))
+def test_each_format_gives_the_signs_and_n_that_were_written(read, layout, seed):
+    truth = recoded(TRUTH, seed)
+    gwas, written = read(as_text(truth, layout)), {column.split("=", 1)[1] for column in LAYOUTS[layout].split()}
     table = gwas.table
-    assert gwas.reading["Format"] == layout
-    assert list(table.effect_allele) == list(TRUTH.ea)
-    np.testing.assert_allclose(table.z, TRUTH.z, atol=1e-8)
-    if layout != "PLINK 1.9 regression":
-        assert list(table.other_allele) == list(TRUTH.oa)
-    if "=id" in columns:
-        assert list(table.variant) == list(TRUTH.id)
-    if "=pos" in columns or "=site" in columns:
-        assert list(table.pos) == list(TRUTH.pos)
+    assert (gwas.reading["Format"], gwas.allele_assumed) == (layout, False)
+    np.testing.assert_allclose(table.z, truth.z, atol=1e-8)
+    if layout == "PLINK 1.9 .qassoc":
+        assert table.effect_allele.isna().all()
+    else:
+        assert list(table.effect_allele) == list(truth.ea)
+        assert layout == "PLINK 1.9 regression" or list(table.other_allele) == list(truth.oa)
+    if "id" in written:
+        assert list(table.variant) == list(truth.id)
+    if written & {"pos", "site", "gtex", "locus"}:
+        assert list(table.pos) == list(truth.pos)
         assert set(table.chrom) == {"22"}
-    np.testing.assert_allclose(table.frequency, TRUTH.f if "=f " in columns or "=minor" in columns else np.nan)
-    np.testing.assert_allclose(table.n, N if "=n " in columns or "=cases" in columns or "FRQ_A" in columns else np.nan)
+    np.testing.assert_allclose(table.frequency, truth.f if written & {"f", "minor", "vcf"} else np.nan)
+    has_n = written & {"n", "cases", "vcf", "minor_count"} or layout in ("PGC daner", "eQTL Catalogue")
+    np.testing.assert_allclose(table.n, N if has_n else np.nan)
+    if {"b", "se"} <= written:
+        np.testing.assert_allclose(table[["beta", "se"]], np.c_[truth.z * truth.se, truth.se])
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +69,7 @@ def estimate():
     return truth, lambda gwas: ldlib.genetic_correlation(gwas, partner, scores, blocks=5).covariance
 
 
-# These three have no rsIDs or no second allele; test_each_format covers their signs.
-@pytest.mark.parametrize("layout", sorted(set(LAYOUTS) - {"Neale lab", "Pan-UKB", "PLINK 1.9 regression"}))
+@pytest.mark.parametrize("layout", ["GWAS-SSF", "PLINK 2", "SAIGE", "METAL", "GWAS-VCF", "LDpred"])
 @settings(max_examples=2)
 @given(seed=st.integers(0, 2**31))
 def test_shuffling_swapping_and_flipping_change_no_estimate(tmp_path_factory, estimate, layout, seed):
@@ -76,6 +83,7 @@ def test_shuffling_swapping_and_flipping_change_no_estimate(tmp_path_factory, es
 
 def test_bare_a1_is_an_assumption_that_columns_can_reverse(read):
     text = as_text(TRUTH, "SNP=id A1=oa A2=ea AF1=g BETA=b SE=se")
+    assert read(text).allele_assumed
     assert "A1 was assumed" in read(text).notes[0]
     gwas = read(text, columns={"effect_allele": "A2"})
     assert not gwas.notes
@@ -138,8 +146,7 @@ def test_contradictions_are_refused(read, layout, message):
     ],
 )
 def test_ways_to_z(read, layout):
-    bounds = {name: np.exp((TRUTH.z + k * 1.959964) * TRUTH.se) for name, k in (("low", -1), ("high", 1))}
-    np.testing.assert_allclose(read(as_text(TRUTH.assign(**bounds), f"SNP=id {layout}")).table.z, TRUTH.z, atol=1e-6)
+    np.testing.assert_allclose(read(as_text(TRUTH, f"SNP=id {layout}")).table.z, TRUTH.z, atol=1e-6)
 
 
 def test_the_strongest_variants_survive(read):

@@ -6,7 +6,6 @@ import io
 import lzma
 import re
 import struct
-import subprocess
 import sys
 import zipfile
 import zlib
@@ -16,7 +15,7 @@ import numpy as np
 import polars as pl
 import pyarrow
 import pytest
-from gwas_files import LAYOUTS, as_text, laid_out, simulated
+from gwas_files import LAYOUTS, as_text, laid_out, run, simulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from isal import igzip
@@ -204,14 +203,6 @@ def test_mutated_files_raise_only_input_errors(tmp_path_factory, layout, pack, e
         frame = ldlib.read_sumstats(path).frame
         assert frame["z"].is_finite().all(ignore_nulls=False)
         assert not frame["variant"].has_nulls()
-
-
-def run(code):
-    """What some code prints in a process of its own, and that process's peak memory in MB."""
-    peak = "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1024)"
-    done = subprocess.run([sys.executable, "-c", f"{code}\n{peak}"], capture_output=True, text=True, check=True)
-    *printed, megabytes = done.stdout.splitlines()
-    return "\n".join(printed), int(megabytes)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")

@@ -96,3 +96,9 @@ def test_reference_and_region_lose_nothing_that_could_match(tmp_path):
     assert list(read_trait(trait, reference=variants("rs1")).table.variant) == ["rs1", "23:7"]
     assert len(read_trait(trait, reference=variants("X:5:A:G"))) == 5
     assert list(read_trait(trait, region="X:1-10").table.variant) == ["rs1", "rs2", "23:7", "rs5"]
+
+
+def test_gwas_ssf_metadata_counts_the_cases(read, tmp_path):
+    (tmp_path / "gwas.txt-meta.yaml").write_text("samples:\n- {sample_size: 800, case_count: 200, control_count: 600}")
+    size = read("", prevalence=0.05).size
+    assert (size.values[0], size.case_fraction) == (800, 0.25)
