@@ -104,10 +104,6 @@ def amended(values: pl.Series, where: pl.Series, rows: pl.DataFrame, value: pl.E
     return new if len(new) == len(values) else values.clone().scatter(where.arg_true(), new)
 
 
-def in_usual_types(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
-    return Sumstats(frame=rows.lazy().collect(), source="").frame
-
-
 @dataclass(frozen=True)
 class Step:
     """One reason for which rows were removed."""
@@ -211,7 +207,7 @@ class Size:
 class Sumstats(Variants):
     """One GWAS, with the columns of SUMSTATS_SCHEMA. `z` and `frequency` belong to `effect_allele`.
 
-    `variant` and `z` are never missing, and alleles are upper case. There are also `beta` and `se` if the file has them.
+    `variant` and `z` are never missing, and alleles are upper case. `beta` and `se` are there if the file has them.
 
     >>> gwas = ldlib.read_sumstats("height")
     >>> gwas.keep(gwas.table.z > 10).size.kind
@@ -238,16 +234,6 @@ class Sumstats(Variants):
     def table(self) -> pd.DataFrame:
         table = self.frame.to_pandas()
         return table if self.case_fraction is None else table.assign(case_fraction=self.case_fraction)
-
-    @property
-    def rows(self) -> pl.LazyFrame:
-        return self.frame.lazy()
-
-    def stored(self, name: str) -> pl.Expr:
-        return pl.col(name)
-
-    def column(self, name: str) -> pl.Series | None:
-        return self.frame[name] if self.frame[name].count() else None
 
     @property
     def size(self) -> Size:

@@ -39,9 +39,7 @@ class Alleles:
     other: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame | Sumstats) -> Self:
-        rows = rows.frame if isinstance(rows, Sumstats) else rows
-
+    def of(cls, rows: pl.DataFrame) -> Self:
         def codes(alleles: pl.Series) -> NDArray[np.uint8]:
             letters = single_byte(alleles)
             if letters.has_nulls():

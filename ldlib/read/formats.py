@@ -33,8 +33,8 @@ SYNONYMS = {
     "ln_p": "ln_p ln_pval ln_pvalue",
     "p": "p pval p_value gc_pvalue robust_p_value",
     "log_p": "logp logpval logpvalue",
-    "n": """n n_total total_n ntot sample_size total_sample_size n_samples num_samples nr_samples obs_ct nmiss n_analyzed
-        n_informative nobs""",
+    "n": """n n_total total_n ntot sample_size total_sample_size n_samples num_samples nr_samples obs_ct nmiss
+        n_analyzed n_informative nobs""",
     "cases": "cases n_case n_cases ncas nca case_n cases_n num_cases total_cases case_ct case_count",
     "controls": """controls n_control n_controls n_ctrl n_ctrls ncon nco control_n controls_n num_controls ctrl_ct
         control_count""",

@@ -141,7 +141,7 @@ class GwasFile:
                     raise several_studies(self.source, seen[role])
             if (size := size + batch.estimated_size()) > next_check:
                 ids, next_check = pl.concat(part["variant"] for part in parts), 3 * size
-                if (ids.approx_n_unique() or 0) < len(ids) / 3:
+                if pl.select(pl.lit(ids).approx_n_unique()).item() < len(ids) / 3:
                     raise InputError(
                         f"{self.source} gives its variants more than three times each, so it seems to hold several "
                         "traits or copies. Save the rows of one of them as a file of their own."

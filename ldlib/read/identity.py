@@ -42,7 +42,7 @@ def with_sites(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 def _sites_in(ids: pl.Series) -> pl.DataFrame:
     """The parts of ids such as 1:12345:A:G, and nulls for other ids."""
     together = ids.str.join().item()
-    mark, *others = [mark for mark in ":_-/" if mark in together] or ":"
+    mark, *others = [mark for mark in ":_-/" if mark in together] or [":"]
     ids = ids.str.replace_many(others, [mark] * len(others)) if others else ids
     parts = ids.str.split_exact(mark, 3).struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest()
     parts = parts.with_columns(pl.col("pos").cast(pl.Int64, strict=False))

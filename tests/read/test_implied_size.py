@@ -71,7 +71,7 @@ COUNTS = {"cases": 10_000, "controls": 90_000}  # an effective N of 36,000 in on
 )
 def test_log_odds_give_the_effective_n(table, given, expected):
     size = ldlib.read_sumstats(table, **given).size
-    assert (size.effective.median(), size.kind, size.from_data) == pytest.approx(expected, rel=0.02)
+    assert (size.effective.median(), size.kind, size.from_data) == (pytest.approx(expected[0], rel=0.02), *expected[1:])
 
 
 @pytest.mark.parametrize("given", [{"n_effective": 100_000}, {"n": 130}, {"cases": 900_000, "controls": 900_000}])

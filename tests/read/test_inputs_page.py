@@ -29,7 +29,9 @@ def generated(page):
     limits = {purpose: [f"{info:g}", f"{maf:g}", f"{n:.0%}"] for purpose, (info, maf, n) in THRESHOLDS.items()}
     tables = {
         "formats": table(["Format", "Recognised by", "Effect allele", "z from", "Build"], map(format_row, FORMATS)),
-        "columns": table(["Key", "Names, best first"], ([f"`{key}`", names(text)] for key, text in SYNONYMS.items() if text)),
+        "columns": table(
+            ["Key", "Names, best first"], ([f"`{key}`", names(text)] for key, text in SYNONYMS.items() if text)
+        ),
         "quality": table(
             ["`purpose`", "INFO at least", "MAF above", "N at least, of its 90th percentile"],
             ([f"`{purpose}`", *cells] for purpose, cells in limits.items()),

@@ -88,7 +88,7 @@ def test_a_count_of_missing_people_is_no_n(read):
 def test_an_n_that_the_top_hits_rule_out_is_refused(read):
     text = as_text(TRUTH.assign(chrom=np.arange(60) % 22 + 1, z=TRUTH.z * 5), NAMED + "CHR=chrom Z=z")
     assert len(read(text, n=130_644)) == 60
-    with pytest.raises(InputError, match="at most 130. The best variant of each chromosome"):
+    with pytest.raises(InputError, match=r"at most 130\. The best variant of each chromosome"):
         read(text, n=130)
 
 

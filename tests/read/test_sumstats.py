@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from gwas_files import CASES, CONTROLS, LAYOUTS, N, as_text, laid_out, recoded, simulated
 from hypothesis import HealthCheck, given, settings
