@@ -233,7 +233,8 @@ def _load_text(file: Path, listed: int) -> tuple[Floats, list[str]]:
     names, width = header.decode(errors="replace").split(), len(first.split())
     if {"SNP_A", "ID_A"} & set(names):
         raise InputError(f"{file.name} lists pairs, and leaves out the weaker ones. Make a matrix with --r square.")
-    named_rows = width > 1 and (len(names) == width - 1 or (len(names) >= width and not _is_number(first.split()[0])))
+    has_label = width > 1 and not _is_number(first.split()[0])
+    named_rows = len(names) >= width - 1 if has_label else len(names) == width - 1 > 0 and width != listed
     size = listed if width == 1 else width - named_rows
     if not 0 < size <= MOST_VARIANTS:
         raise InputError(f"{file.name} has {size:,} variants. A matrix as text must have from 1 to {MOST_VARIANTS:,}.")

@@ -76,9 +76,10 @@ def read_prior_weights(source: str | os.PathLike[str]) -> dict[str, float] | Non
     table = read_table(path, columns=IDS | {"weight": "weight priorweight prior snpvar"})
     if table.width < 2:
         raise InputError(f"{path.name} needs two columns, named variant and weight.")
-    commas = table["weight"].filter(table["weight"].str.contains(","))
-    if len(commas) and commas.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$").all():
-        raise InputError(f"In {path.name}, {commas[0]} could hold thousands or decimals. Write it without the comma.")
+    text = table["weight"]
+    decimal_comma = text.str.contains(r"^0?,|^\d+,(\d{1,2}|\d{4,})($|\D)").any()
+    if len(grouped := text.filter(text.str.contains(r"\." if decimal_comma else ","))):
+        raise InputError(f"In {path.name}, {grouped[0]} could hold thousands or decimals. Write no thousands marks.")
     table = Numbers(path.name).convert(table, {"weight": "weight"}).select("variant", "weight").drop_nulls().unique()
     if len(twice := table["variant"].filter(table["variant"].is_duplicated())):
         raise InputError(f"{path.name} gives {min(twice)} two different weights. Keep one row for each variant.")

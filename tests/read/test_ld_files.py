@@ -226,3 +226,8 @@ def test_polyfuns_windows_make_one_reference(tmp_path):
         ld.read_rows(np.array([0, 49]))
     with pytest.raises(InputError, match="no window for 3:1-9"):
         read_ld_matrix(tmp_path, region="3:1-9")
+
+
+def test_a_title_is_not_taken_for_a_header(bim):
+    np.savetxt(bim.with_suffix(".ld"), R, header="Correlations at my locus", comments="")
+    np.testing.assert_allclose(read_ld_matrix(bim.with_suffix(".ld"), counted="listed").matrix, R)

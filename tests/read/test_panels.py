@@ -251,7 +251,13 @@ def test_a_long_line_of_people_is_read_to_its_end(tmp_path):
 
 @pytest.mark.parametrize(
     ("weights", "expected"),
-    [("1,000 2", None), ("1,000,000 20,000", None), ("1,000 0,500", [1, 0.5]), ("1.000 2e3", [1, 2000])],
+    [
+        ("1,000 2", None),
+        ("1,000,000 20,000", None),
+        ("1.000 0,5", None),
+        ("1,000 0,500", [1, 0.5]),
+        ("1.000 2e3", [1, 2000]),
+    ],
 )
 def test_a_comma_in_a_weight_is_a_decimal_only_if_the_file_shows_it(weights, expected, tmp_path):
     (tmp_path / "w").write_text("variant\tweight\nrs1\t{}\nrs2\t{}\n".format(*weights.split()))
