@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.shipped import shipped_folder
 
 
@@ -47,6 +47,7 @@ def credit(source: object) -> str:
 
 def locate(source: str | os.PathLike[str]) -> Path:
     """The path of a user's file, folder or prefix, or of a named data set, which is downloaded if need be."""
+    expect("source", source, str | os.PathLike, "Give a path, or the name of a data set.")
     data_set = named(source)
     if data_set is None:
         return Path(source).expanduser()
@@ -67,6 +68,8 @@ def locate(source: str | os.PathLike[str]) -> Path:
 
 def missing_hint(source: str | os.PathLike[str]) -> str:
     """How a missing file's message ends: where it was looked for, and any data set that its name resembles."""
+    if data_set := named(source):
+        return f"That data set is of the kind '{data_set.kind}'."
     if Path(source).expanduser().is_absolute():
         return "Check the path."
     near = get_close_matches(str(source).lower(), data_sets(), n=1, cutoff=0.75)

@@ -46,9 +46,9 @@ class Genes(Displayed):
         nearest_base = pl.lit(region.start).clip("start", "end")
         return replace(self, frame=self.frame.with_columns(pos=nearest_base).filter(region.holds()).drop("pos"))
 
-    def named(self, names: Iterable[str]) -> Genes:
+    def named(self, names: str | Iterable[str]) -> Genes:
         """The genes with these names or ids, in any letter case. `notes` counts those that are unknown."""
-        wanted = _comparable(pl.Series(list(names), dtype=pl.String)).unique()
+        wanted = _comparable(pl.Series([names] if isinstance(names, str) else list(names), dtype=pl.String)).unique()
         known = [_comparable(column) for column in self.frame.select(pl.col("^(gene|gene_id|former_name)$"))]
         frame = self.frame.filter(pl.any_horizontal(column.is_in(wanted.implode()) for column in known))
         if unknown := sorted(set(wanted).difference(*known)):
@@ -58,14 +58,15 @@ class Genes(Displayed):
 
     def names_of(self, ids: Iterable[str]) -> pl.Series:
         """The name of each id, which may end in Ensembl's version. Null for one that is unknown."""
-        names = dict(zip(_comparable(self.frame["gene_id"]), self.frame["gene"], strict=True))
-        return pl.Series(
-            "gene", [names.get(key) for key in _comparable(pl.Series(list(ids), dtype=pl.String))], pl.String
+        known = self.frame.drop_nulls("gene_id")
+        names = dict(zip(_comparable(known["gene_id"]), known["gene"], strict=True))
+        return _comparable(pl.Series("gene", list(ids), pl.String)).replace_strict(
+            names, default=None, return_dtype=str
         )
 
     def nearest(self, chrom: pl.Series, pos: pl.Series) -> pl.Series:
         """The gene that holds each position, or else has the nearest end. Null where its chromosome has none."""
-        sites = pl.DataFrame({"chrom": chrom, "pos": pos}).with_row_index().drop_nulls()
+        sites = pl.DataFrame({"chrom": clean_chromosome(pl.Series(chrom)), "pos": pos}).with_row_index().drop_nulls()
         names = pl.Series("nearest_gene", [None] * len(pos), pl.String)
         for key, rows in sites.group_by(chromosome_key(pl.col("chrom"))):
             if len(genes := self.frame.filter(chromosome_key(pl.col("chrom")) == key[0]).sort("start", "gene")):

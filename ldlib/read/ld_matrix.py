@@ -25,6 +25,7 @@ from ldlib.tables import LDMatrix, Region, chromosome_order
 
 MOST_VARIANTS = 30_000
 MOST_HELD = 5_000  # variants; a larger matrix is left as it is stored, and read in parts
+IDENTITY = ["variant", "chrom", "pos", "effect_allele", "other_allele"]
 BINARY = (".npy", ".npz", ".bin")
 WITH_ALLELES = r"(?P<variant>[^_]+)_(?P<effect_allele>[^_]+)_(?P<other_allele>[^_]+)"  # as ieugwasr labels a matrix
 LIST_ENDINGS = (".bim", ".pvar", ".variants.tsv", ".parquet", ".gz", ".tsv", ".tsv.gz", ".csv", ".txt")
@@ -55,6 +56,8 @@ def read_ld_matrix(
         raise InputError(f"There is no LD matrix at {path}. {missing_hint(path)}")
     if file.suffix == ".bcor":
         raise InputError(f"{file.name} is in LDstore's own format. Export its matrix as text, with --bcor-to-text.")
+    if file.is_dir() and (variants or counted):
+        raise InputError(f"Each window in {file.name} has its own list of variants. Leave out variants and counted.")
     result = _read_windows(file, region) if file.is_dir() else _read_file(file, variants, counted, region)
     if not len(result):
         raise InputError(f"{file.name} has no variants in {region or 'it'}. Check the chromosome and the build.")
@@ -89,7 +92,7 @@ def _read_file(
     frame = frame.drop("cm").with_columns(row=pl.int_range(pl.len())).filter(region.holds() if region else True)
     note = f"{file.name} is taken to count the {counted} allele of each variant in {listing.name}."
     on_disk = isinstance(matrix, np.memmap)
-    stored = partial(_read_stored, {file.absolute(): np.arange(size)}) if on_disk else partial(_among, matrix)
+    stored = partial(_read_stored, {str(file.absolute()): np.arange(size)}) if on_disk else partial(_among, matrix)
     result = LDMatrix(frame=frame, source=file.name, files=(file, listing), notes=(note,), build=build, matrix=stored)
     if len(frame) <= MOST_HELD:
         dense = _among(matrix, frame["row"].to_numpy())
@@ -111,29 +114,28 @@ def _read_windows(folder: Path, region: Region | None) -> LDMatrix:
     for window in windows:
         listed = read_variants(files[window].with_suffix(".gz")).with_columns(row=pl.lit(None, pl.Int64)).drop("cm")
         if last is not None:
-            listed = listed.update(last, on=["variant", "chrom", "pos", "effect_allele", "other_allele"])
+            listed = listed.update(last.unique(IDENTITY), on=IDENTITY)
         is_new = listed["row"].is_null()
         last = listed.with_columns(pl.col("row").fill_null(count + is_new.cum_sum() - 1))
-        held[files[window]] = last["row"].to_numpy()
+        held[str(files[window])] = last["row"].to_numpy()  # Resuming would read every Path, to take its checksum.
         parts.append(last.filter(is_new))
         count += len(parts[-1])
     frame = pl.concat(parts)
     return LDMatrix(
         frame=frame.filter(region.holds() if region else True),
         source=folder.name,
-        files=tuple(held),
         build=detect_build(frame),
         matrix=partial(_read_stored, held),
         windows=tuple(windows),
     )
 
 
-def _read_stored(files: Mapping[Path, Indices], rows: Indices) -> Floats:
+def _read_stored(files: Mapping[str, Indices], rows: Indices) -> Floats:
     """The correlations among some rows, from the first file that holds them all."""
     for file, held in files.items():
         if rows[0] in held and np.isin(rows, held).all():
             order = np.argsort(held)
-            return _among(_load(file, len(held))[0], order[np.searchsorted(held, rows, sorter=order)])
+            return _among(_load(Path(file), len(held))[0], order[np.searchsorted(held, rows, sorter=order)])
     raise InputError("No one window of the LD holds all the variants of this locus. Give a narrower region.")
 
 

@@ -18,6 +18,7 @@ from ldlib.results import Floats, Indices
 from ldlib.tables import LDMatrix, Panel, Region, Sumstats, chromosome_key
 
 AROUND = 1_500_000  # a region is fitted with a margin, so this much is read on each side of it
+NO_END = 10**10  # beyond any chromosome
 People = str | os.PathLike[str] | Iterable[str]
 
 
@@ -33,6 +34,7 @@ def read_panel(
     >>> ldlib.read_panel("eur378_chr22", region="22:32000000-32100000").genotypes().shape
     (378, 37)
     """
+    expect("people", people, os.PathLike | Iterable | None, "Give a list of their ids, or a file of them.")
     path, region = locate(source).absolute(), None if region is None else Region.parse(region)
     name = str(source) if named(source) else path.name
     prefixes = find_prefixes(path, ENDINGS)
@@ -52,8 +54,8 @@ def read_panel(
     if region:
         frame = frame.filter(region.holds())
     if frame.is_empty():
-        where = f" in {region}. Check the chromosome, and that the region is in the panel's build" if region else ""
-        raise InputError(f"{name} has no variants{where}.")
+        where = f"on chromosome {region.chrom}" if region and region.end == NO_END else f"in {region or 'it'}"
+        raise InputError(f"{name} has no variants {where}. Check the chromosome, and the region's build.")
     starts = np.cumsum([0, *(fileset.variants.height for fileset in filesets)])
     panel = Panel(
         frame=frame,
@@ -107,7 +109,7 @@ def read_reference(
         )
     path = locate(panel := panel or "eur378_chr22")
     if wide and not any(chosen_ending(prefix, path) in VCF_ENDINGS for prefix in find_prefixes(path, ENDINGS)):
-        wide = Region(wide.chrom, 1, 10**10)  # PLINK's files are read on demand, and more frequencies can be compared
+        wide = Region(wide.chrom, 1, NO_END)  # PLINK's files are read on demand, and more frequencies can be compared
     return read_panel(panel, region=wide, people=people or None)
 
 

@@ -23,13 +23,19 @@ BED = "track name=genes\nchr1\t10\t90\tAlpha\t0\t+\nchr2\t98\t120\tBeta\t0\t-\t1
 def test_rs429358_is_in_apoe(build, e4):
     genes = read_genes(build)
     assert 19_000 < len(genes.table) < 21_000
-    assert genes.nearest(pl.Series(["19", "GL1", "19"]), pl.Series([e4, 5, None])).to_list() == ["APOE", None, None]
-    assert genes.names_of(["ENSG00000153250.19", "ensg00000134243", "ENSG0"]).to_list() == ["RBMS1", "SORT1", None]
+    assert genes.nearest(pl.Series(["chr19", "GL1", "19"]), pl.Series([e4, 5, None])).to_list() == ["APOE", None, None]
+    assert genes.names_of(["ENSG00000153250.19", "ensg00000134243", "ENSG0", None]).to_list() == [
+        "RBMS1",
+        "SORT1",
+        None,
+        None,
+    ]
 
 
 def test_genes_are_found_by_either_name_or_by_id():
     found = read_genes("GRCh37").named(["pvrl2", "APOE", "ENSG00000130203.5", "NOSUCH"])
     assert found.table.gene.tolist() == ["NECTIN2", "APOE"]
+    assert found.named("apoe").table.gene.tolist() == ["APOE"]
     assert found.notes[0].startswith("1 of the 4 genes, such as NOSUCH")
     assert read_genes("GRCh37").within("23:153759606-153759606").table.gene.tolist() == ["G6PD"]
 

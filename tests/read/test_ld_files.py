@@ -224,6 +224,8 @@ def test_polyfuns_windows_make_one_reference(tmp_path):
         np.testing.assert_allclose(reference.read_rows(rows["row"].to_numpy()), whole[np.ix_(truth, truth)])
     with pytest.raises(InputError, match="No one window"):
         ld.read_rows(np.array([0, 49]))
+    with pytest.raises(InputError, match="Leave out variants and counted"):
+        read_ld_matrix(tmp_path, counted="minor")
     with pytest.raises(InputError, match="no window for 3:1-9"):
         read_ld_matrix(tmp_path, region="3:1-9")
 
