@@ -61,7 +61,7 @@ class Genes(Displayed):
         known = self.frame.drop_nulls("gene_id")
         names = dict(zip(_comparable(known["gene_id"]), known["gene"], strict=True))
         return _comparable(pl.Series("gene", list(ids), pl.String)).replace_strict(
-            names, default=None, return_dtype=str
+            names, default=None, return_dtype=pl.String
         )
 
     def nearest(self, chrom: pl.Series, pos: pl.Series) -> pl.Series:
