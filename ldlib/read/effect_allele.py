@@ -15,7 +15,7 @@ from ldlib.read.layout import Layout
 from ldlib.read.text import simple
 from ldlib.shipped import shipped_folder
 
-_WRITTEN_FOR_LDSC = {"variant", "effect_allele", "other_allele", "z", "n", "n_effective", "case_fraction"}
+_WRITTEN_FOR_LDSC = {"variant", "effect_allele", "other_allele", "z", "chi_square", "n", "n_effective", "case_fraction"}
 
 
 @cache

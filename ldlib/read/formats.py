@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 _IDS = """rsid rsids rsnumber rsnum rs dbsnp snp snpid markername markerid marker variantid variant id name snpname
-    varid uniqid cptid chrpos predictor locus"""
+    varid uniqid cptid chrpos predictor"""
 PAIRED_ALLELES = "ref refallele referenceallele a2 allele2 a0 allele0 alt altallele a1 allele1"
 
 # What each column can be called in any format. The keys are what `columns=` accepts.
@@ -18,7 +18,6 @@ SYNONYMS = {
         inc_allele risk_allele a1 allele1 alt altallele alternate_allele alternative_allele""",
     "other_allele": f"""other_allele oa nea non_effect_allele noneffallele non_coded_allele dec_allele non_risk_allele
         omitted {PAIRED_ALLELES}""",
-    "alleles": "alleles",
     "z": "z zscore zstat zvalue zstatistic gc_zscore",
     "beta": "beta b effect effect_size log_odds log_or ln_or log_odds_ratio estimate stdbeta effects",
     "odds_ratio": "odds_ratio or or_a1 hazard_ratio hr",
@@ -27,7 +26,7 @@ SYNONYMS = {
     "ci_upper": "ci_upper u95 or_95u or_upper",
     "t": "t_stat stat t tvalue",
     "chi_square": "chisq chi2 chi_square",
-    "sign": "",
+    "sign": "direction sign score",
     "log10_p": """neg_log_10_p_value neg_log10_p neglog10_pval minus_log10_pval minus_log10_p mlog10p mlogp log10p
         log10_pval log10_pvalue nlog10p lp""",
     "ln_p": "ln_p ln_pval ln_pvalue",
@@ -53,9 +52,9 @@ SYNONYMS = {
     "gene_name": "gene_symbol gene_name",
     "tissue": "tissue tissue_id cell_type qtl_group",
     "trait": "trait phenotype pheno phenocode outcome",
-    "cohort": "study study_id cohort ancestry population sex",
 }
-LABELS = ("gene", "gene_name", "tissue", "trait", "cohort")  # what tells apart the studies in a file's rows
+LABELS = ("gene", "gene_name", "tissue", "trait")  # what tells apart the studies in a file's rows
+OTHER_LABELS = "(?<!nearest)gene(?!tic)|protein|probe|transcript|tissue|cell|pheno|trait|study|cohort|ancestry|^pop|sex"
 
 
 @dataclass(frozen=True)
@@ -120,15 +119,13 @@ FORMATS = (
     Format("GBMI", "REF ALT inv_var_meta_beta|all_inv_var_meta_beta", _GBMI),
     Format("GEM", "Effect_Allele Beta_Marginal", _GEM),
     Format("LDAK .assoc", "Predictor A1 Wald_Stat|Score_Stat", _LDAK),
-    Format(
-        "LDAK summaries", "Predictor A1 Z|Direction", _alleles("A1", "A2", t="", chi_square="Stat", sign="Direction")
-    ),
-    Format("GMMAT", "POS A1 A2 AF PVAL VAR|converged", _alleles("A2", "A1", sign="SCORE")),
-    Format("GMMAT on GDS", "REF ALT MISSRATE SCORE VAR", _alleles("ALT", "REF", sign="SCORE")),
+    Format("LDAK summaries", "Predictor A1 Z|Direction", _alleles("A1", "A2", t="", chi_square="Stat")),
+    Format("GMMAT", "POS A1 A2 AF PVAL VAR|converged", _alleles("A2", "A1")),
+    Format("GMMAT on GDS", "REF ALT MISSRATE SCORE VAR", _alleles("ALT", "REF")),
     Format("GEMMA", "rs ps allele1 allele0", _alleles("allele1", "allele0", p="p_wald p_lrt p_score")),
     Format("rvtests", "REF ALT N_INFORMATIVE", _alleles("ALT", "REF", beta="ALT_EFFSIZE EFFECT BETA", t="")),
     Format("EPACTS", "BEG|BEGIN MARKER_ID NS", _EPACTS),
-    Format("Hail", "locus alleles", _alleles("", "", variant="locus")),
+    Format("Hail", "locus alleles", _alleles("", "", variant="locus", alleles="alleles")),
     Format("LDpred", "SNP_ID REF ALT REF_FRQ", _alleles("REF", "ALT", frequency="REF_FRQ")),
     Format("MungeSumstats from a VCF", "SNP CHR BP A1 A2 LP END|FILTER|ID", _alleles("A2", "A1")),
     Format("SLALOM", "chromosome position allele1 allele2 n_samples|lead_variant", _alleles("allele2", "allele1")),

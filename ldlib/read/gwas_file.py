@@ -14,7 +14,6 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate, named
 from ldlib.read.effect_allele import EffectAllele
-from ldlib.read.formats import LABELS
 from ldlib.read.identity import duplicates, identify, several_studies, with_sites
 from ldlib.read.implied_size import require_possible_size, with_implied_size
 from ldlib.read.layout import KNOWN, P_VALUES, Layout, find_layout
@@ -26,7 +25,7 @@ from ldlib.read.text import simple
 from ldlib.tables import Step, Sumstats
 
 Selection = tuple[str, Callable[[pl.DataFrame], pl.Series]]  # why the other rows go, and which rows of a batch stay
-_TEXTS = ("variant", "second_id", "chrom", "alleles", "info_list", "test", *LABELS, *P_VALUES)
+_TEXTS = ("variant", "second_id", "chrom", "alleles", "info_list", "sign", "test", *P_VALUES)
 _OTHER_STUDY = "Another gene, tissue or trait"
 _FIRST_CHECK = 1e8  # bytes of rows, after which repeated variants are looked for
 _ENDINGS = r"(?i)(\.(gz|bgz|bz2|xz|zst|zip|txt|tsv|csv|tbl|vcf|ma|parquet|sumstats|fastgwa|regenie))+$"
@@ -59,14 +58,15 @@ class GwasFile:
         self.source = source if named(source) else table.source
         study = None if isinstance(table, VcfTable) else options.study
         layout = find_layout(table.source, table.names, chosen, study)
-        numbers = [role for role in layout.columns if role not in _TEXTS and not role.endswith("_allele")]
+        texts = (*_TEXTS, *layout.labels)
+        numbers = [role for role in layout.columns if role not in texts and not role.endswith("_allele")]
         batches = map(without_codes, table.batches(layout.columns, numbers))
         if (first := next(batches, None)) is None or first.is_empty():
             raise InputError(f"{table.source} has a header but no rows. Download or export it again.")
         new = layout.format.if_binary if "controls" in first and first["controls"].count() else {}
         self.layout = layout = replace(layout, columns={new.get(role, role): i for role, i in layout.columns.items()})
         self._batches = (batch.rename(new, strict=False) for batch in chain([first], batches))
-        self._labels, additive = [role for role in LABELS if role in layout], _additive(first, layout)
+        self._labels, additive = layout.labels, _additive(first, layout)
 
         first = first.rename(new, strict=False).filter(additive[0][1](first) if additive else True)
         sample = first.gather_every(first.height // 2000 + 1).with_columns(pl.col(pl.Float64).fill_nan(None))
@@ -89,7 +89,7 @@ class GwasFile:
     def batches(
         self, selections: Sequence[Selection] = (), *, where: Selection | None = None
     ) -> Iterator[pl.DataFrame]:
-        """The usable rows, under the names of `Sumstats.frame` and with any LABELS. They can be read once.
+        """The usable rows, under the names of `Sumstats.frame` and with any labels. They can be read once.
 
         `where` comes before the work that `selections` can rely on, and sees only chrom, pos and the ids as written.
         """
@@ -125,7 +125,7 @@ class GwasFile:
         if frame.is_empty() and not any(self._removed[reason] for reason, _ in selections):
             raise InputError(f"{self.source}: none of its {self._rows:,} rows has both an id and a usable effect or p.")
         frame = Sumstats(frame=frame, source=self.source).frame
-        frame = self._keep(frame, ~duplicates(frame, self.source), "Duplicate of another row")
+        frame = self._keep(frame, ~duplicates(frame, self.layout), "Duplicate of another row")
         return self.finish(frame.drop(self._labels))
 
     def _gather(self, batches: Iterator[pl.DataFrame]) -> pl.DataFrame:
@@ -138,7 +138,7 @@ class GwasFile:
             for role in strict:
                 seen[role] = pl.concat([seen[role], batch[role]]).drop_nulls().unique(maintain_order=True)
                 if len(seen[role]) > 1:
-                    raise several_studies(self.source, seen[role])
+                    raise several_studies(self.layout, seen[role])
             if (size := size + batch.estimated_size()) > next_check:
                 ids, next_check = pl.concat(part["variant"] for part in parts), 3 * size
                 if pl.select(pl.lit(ids).approx_n_unique()).item() < len(ids) / 3:
@@ -186,7 +186,7 @@ def _names_studies(layout: Layout, first: pl.DataFrame) -> bool:
     if "gene" in layout.format.columns or "gene" in layout.chosen or simple(layout["gene"]) not in ("gene", "geneid"):
         return True
     site = [role for role in ("variant", "chrom", "pos", "effect_allele", "other_allele") if role in first]
-    return first.drop(LABELS, strict=False).n_unique() > 1.05 * first.n_unique(site)
+    return first.drop(layout.labels).n_unique() > 1.05 * first.n_unique(site)
 
 
 def _additive(first: pl.DataFrame, layout: Layout) -> list[Selection]:
@@ -194,12 +194,12 @@ def _additive(first: pl.DataFrame, layout: Layout) -> list[Selection]:
     tests = sorted(set(first["test"].drop_nulls().unique().str.to_uppercase())) if "test" in layout else []
     if not tests:
         return []
-    if "ADD" not in tests and (len(tests) > 1 or re.match("DOM|REC|GENO|HOM|HET", tests[0])):
+    wanted = next((test for test in tests if test in ("ADD", "ADDITIVE")), tests[0])
+    if wanted not in ("ADD", "ADDITIVE") and (len(tests) > 1 or re.match("DOM|REC|GENO|HOM|HET", wanted)):
         raise InputError(
-            f"{layout.source} has the tests {tests[:8]} but not ADD, and these methods need additive effects. "
-            "Run the GWAS with the additive test or, if one of these is it, keep only its rows."
+            f"{layout.source} has the tests {tests[:8]} but not ADD, and these methods need additive effects. Run "
+            'the GWAS with the additive test or, if these all are additive, give columns={"test": None}.'
         )
-    wanted = "ADD" if "ADD" in tests else tests[0]
     return [("A covariate or a test that is not additive", lambda rows: rows["test"].str.to_uppercase() == wanted)]
 
 

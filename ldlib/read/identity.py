@@ -6,7 +6,6 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.ids import repeated
-from ldlib.read.formats import LABELS
 from ldlib.read.layout import Layout
 from ldlib.read.text import simple
 from ldlib.tables import MISSING, amended, clean_chromosome, single_byte
@@ -101,15 +100,15 @@ def frequency_owner(layout: Layout) -> str | None:
     return next((role for role in ("other_allele", "spare_allele") if marks.get(role) == marks["frequency"]), None)
 
 
-def several_studies(source: str, labels: pl.Series) -> InputError:
-    some = ", ".join(labels.drop_nulls().unique(maintain_order=True).head(8))
+def several_studies(layout: Layout, labels: pl.Series) -> InputError:
+    some = ", ".join(labels.drop_nulls().unique(maintain_order=True).head(5))
     return InputError(
-        f"{source} holds results for more than one {labels.name.removesuffix('_name')}, such as {some:.300}. Set "
-        "`study` to one of them, or save its rows as a file of their own."
+        f"{layout.source} holds results for more than one {layout[labels.name]}, such as {some:.300}. Set `study` to "
+        "one of them, or save its rows as a file of their own."
     )
 
 
-def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
+def duplicates(frame: pl.DataFrame, layout: Layout) -> pl.Series:
     """The rows to drop. Of a variant's rows, the one with most people stays, then best INFO, then smallest |z|."""
     suspect = repeated(frame["variant"].hash())
     if frame["pos"].count():
@@ -125,10 +124,10 @@ def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
     )
     change = pl.coalesce(snp, pl.concat_str(pair, "z"))  # one indel may be listed under each of its rsIDs
     rows = rows.with_columns(alleles=pl.coalesce(snp, pair), site=pl.concat_str("chrom", "pos", change, separator=":"))
-    for label in (label for label in LABELS if label in rows):
+    for label in layout.labels:
         differ = (pl.col(label).n_unique() > 1) & (pl.col("z").abs().n_unique() > 1)
         if not (clashes := rows.filter(differ.over("variant", "alleles"))).is_empty():
-            raise several_studies(source, clashes[label])
+            raise several_studies(layout, clashes[label])
     merits = "n_effective", "n", "info", pl.col("variant").str.starts_with("rs"), -pl.col("z").abs()
     rows = rows.sort(*merits, *frame.columns, descending=True, nulls_last=True)
     kept = rows.filter(pl.struct("variant", "alleles").is_first_distinct())
@@ -136,7 +135,7 @@ def duplicates(frame: pl.DataFrame, source: str) -> pl.Series:
     results = rows.select("variant", "alleles", pl.col("z").abs().round(2)).n_unique()
     if results - kept.height > max(100, frame.height / 10):
         raise InputError(
-            f"{source} gives many variants several different results, so it seems to hold several traits or tests. "
-            "Save the rows of one of them as a file of their own."
+            f"{layout.source} gives many variants several different results, so it seems to hold several traits or "
+            "tests. Save the rows of one of them as a file of their own."
         )
     return suspect.scatter(kept["row"], False)

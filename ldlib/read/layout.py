@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ldlib.errors import InputError, suggest
-from ldlib.read.formats import FORMATS, LABELS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
+from ldlib.read.formats import FORMATS, LABELS, OTHER_LABELS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
 from ldlib.read.text import simple
 
 EFFECTS = ("z", "beta", "odds_ratio", "t")
@@ -13,7 +13,7 @@ P_VALUES = ("log10_p", "ln_p", "p", "log_p")
 KNOWN = {simple(word) for words in SYNONYMS.values() for word in words.split()}
 KNOWN |= {simple(word) for form in FORMATS for word in re.split(r"[ |]", form.signature)}
 # Naming one column of a group sets aside whichever others would have been found.
-_RIVALS = ((*EFFECTS, "chi_square", "sign"), P_VALUES, ("frequency", "maf"), ("n_effective", "half_n_effective"))
+_RIVALS = ((*EFFECTS, "chi_square"), P_VALUES, ("frequency", "maf"), ("n_effective", "half_n_effective"))
 _GCTA = ["snp", "a1", "a2", "freq", "b", "se", "p", "n"]
 
 
@@ -31,6 +31,10 @@ class Layout:
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
+
+    @property
+    def labels(self) -> list[str]:
+        return [role for role in self.columns if role in LABELS or role.startswith("label ")]
 
 
 def pick_study(source: str, studies: Sequence[str], study: str | None) -> str:
@@ -73,7 +77,7 @@ def _studies(names: Sequence[str], has_plain_effect: bool) -> list[str]:
     studies = []
     for name in names:
         found = re.fullmatch(r"(?i)(?:beta|z|or)[._](.+)|(.+)[._](?:beta|z|or)", name)
-        if found and simple(name) not in _words(*SYNONYMS):
+        if found and simple(name) not in _words(*SYNONYMS) and not re.search(r"(?i)(^|[._])het", name):
             is_only_hope = found[1] and not has_plain_effect and name[0] not in "zZ"
             if is_only_hope or _words("se", "n", *P_VALUES) & set(_stems(names, found[1] or found[2]).values()):
                 studies.append(found[1] or found[2])
@@ -89,7 +93,7 @@ def _of_one_study(
         return keys, None
     plain = [name for name, key in zip(names, keys, strict=True) if key in _words(*EFFECTS)]
     studies = _studies(names, bool(plain))
-    if not studies and (study is None or _words(*LABELS) & set(keys)):
+    if not studies:
         return keys, study
     if study is None and plain:
         raise InputError(
@@ -120,6 +124,7 @@ def find_layout(source: str, names: Sequence[str], chosen: Mapping[str, str | No
     settled = set(chosen).union(*(group for group in _RIVALS if any(role in columns for role in group)))
     settled |= {"cases", "controls"} if "n" in columns else set()
     wanted = {role: words for role, words in {**SYNONYMS, **form.columns}.items() if role not in settled}
+    wanted |= {role: SYNONYMS[role] for role in ("effect_allele", "other_allele") if wanted.get(role) == ""}
     if "effect_allele" in columns and "other_allele" in wanted:
         wanted["other_allele"] += f" {form.columns.get('effect_allele', '')}"
     wanted["spare_allele"] = PAIRED_ALLELES  # as in PLINK 2, where the other allele is REF or ALT
@@ -133,15 +138,23 @@ def find_layout(source: str, names: Sequence[str], chosen: Mapping[str, str | No
                 break
     if "other_allele" not in columns or keys[columns["other_allele"]] not in PAIRED_ALLELES.split():
         columns.pop("spare_allele", None)
+    if any(role in columns for role in EFFECTS):
+        columns.pop("sign", None)
+    for i, key in enumerate(keys):
+        if re.search(OTHER_LABELS, key) and i not in columns.values():
+            columns[f"label {i}"] = i
     for role in [role for role in P_VALUES if role in columns][1:]:
         del columns[role]
     for lacking, roles in (
         ("variant", ("variant", "pos")),
-        ("z, beta, odds_ratio or p", (*EFFECTS, "sign", *P_VALUES)),
+        ("z, beta, odds_ratio or p", (*EFFECTS, "chi_square", *P_VALUES)),
     ):
         if not any(role in columns for role in roles):
             raise InputError(
                 f"{source} has no column that is known to hold {lacking}. Its header is {list(names[:30])!r:.400}. "
                 'Say which is which with `columns`, as in {"variant": "Marker", "beta": "Est", "se": "Err"}.'
             )
-    return Layout(source, form, columns, names, chosen, study)
+    layout = Layout(source, form, columns, names, chosen, study)
+    if study is not None and not layout.labels:
+        raise InputError(f"{source} has no study {study!r}. Leave `study` out.")
+    return layout

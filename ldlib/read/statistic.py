@@ -41,7 +41,7 @@ def without_codes(batch: pl.DataFrame) -> pl.DataFrame:
     """Null for -9 and its kin where they mean "unknown". An effect can be -9, but not beside such a p or SE."""
     for name in [column.name for column in batch if column.dtype == pl.Float64 and (column <= -9).any()]:
         is_code = pl.col(name).is_in(_CODES)
-        if name in (*EFFECTS, "sign", "ci_lower", "ci_upper"):
+        if name in (*EFFECTS, "ci_lower", "ci_upper"):
             others = [pl.col(role).cast(pl.Float64, strict=False) for role in (*P_VALUES, "se") if role in batch]
             is_code &= pl.any_horizontal(False, *(other.is_in(_CODES) | other.is_null() for other in others[:1]))
         batch = batch.with_columns(pl.when(~is_code).then(name))
@@ -57,8 +57,11 @@ class Statistic:
         effects = {"beta": pl.col("beta"), "odds_ratio": pl.col("odds_ratio").log()}
         effects = {role: value for role, value in effects.items() if role in layout}
         self._effect = pl.coalesce(*effects.values(), pl.lit(None, pl.Float64))
-        signed = [role for role in (*effects, "z", "t", "sign") if role in layout]
-        signs = [effects.get(role, pl.col(role)) for role in signed] or [pl.lit(1.0)]
+        directions = effects | {role: pl.col(role) for role in ("z", "t") if role in layout}
+        if "sign" in layout:  # a number, or + or -
+            direction = pl.col("sign").replace({"+": "1", "-": "-1"}).cast(pl.Float64, strict=False)
+            directions |= {"sign": direction} if sample.select(direction.count()).item() else {}
+        signed, signs = list(directions), list(directions.values()) or [pl.lit(1.0)]
         if "odds_ratio" in layout and "ci_lower" in layout and "ci_upper" in layout:  # for a ratio rounded to 1.00
             signs = [signs[0].replace(0, None), (pl.col("ci_lower") * pl.col("ci_upper")).log(), *signs]
         self._sign = pl.coalesce(signs).sign()
@@ -117,6 +120,8 @@ class Statistic:
             raise self._refuse(f"{layout['beta']} centres on 1 like an odds ratio{against}. Name it as odds_ratio")
         if "se" in layout and mostly(pl.col("se") < 0, 0.05, 1):
             raise self._refuse(f"{layout['se']} has negative values, so it is no standard error. Name the right column")
+        if self._order == ["t"] and "t" not in layout.chosen and mostly(pl.col("t") >= 0, 0.999, 30):
+            raise self._refuse(f"{layout['t']} is never negative, so it may be no t. Name it as chi_square or as t")
         if mostly(self._direct * self._effect < 0, 0.25):
             effect = layout["beta" if "beta" in layout else "odds_ratio"]
             raise self._refuse(f"{stated} and {effect} disagree in sign. Name the one that is right")

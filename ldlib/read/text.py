@@ -30,7 +30,7 @@ Result = TypeVar("Result")
 MAX_LINE = 4 << 20  # bytes; also the size of a block
 AHEAD = 2  # blocks
 MAX_COLUMNS = 10_000
-COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls")  # may have thousands separators
+COUNTS = ("pos", "n", "n_effective", "half_n_effective", "cases", "controls", "minor_count")  # may have 1,000s
 _DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error
 _BGZIP_END = b"\x1b\x00\x03" + bytes(9)
 
@@ -294,6 +294,8 @@ class Numbers:
             if all(_unread(text, simply[text.name]).is_empty() for text in texts):
                 return simply
         texts = [text.str.strip_chars() for text in texts]
+        triple = r"^([^:]+):[^:]+:[^:]+$"  # rvtests writes everyone:cases:controls
+        texts = [text.str.replace(triple, "$1") if text.name in ("n", "frequency") else text for text in texts]
         decimals = [text for text in texts if text.name not in COUNTS]
         self.decimal_comma |= any(text.str.contains(r"^[-+]?\d*,\d").any() for text in decimals)
         mixed = self.decimal_comma and any(text.str.contains(r"\d\.\d").any() for text in decimals)

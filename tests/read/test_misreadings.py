@@ -33,7 +33,7 @@ def two_studies(layout, column, shared=1):
     return pd.concat([first.assign(**{column: "ENSG1.4"}), second.assign(**{column: "ENSG12"})])
 
 
-@pytest.mark.parametrize("column", ["gene", "molecular_trait_id", "Tissue", "phenotype", "study"])
+@pytest.mark.parametrize("column", ["gene", "molecular_trait_id", "Tissue", "phenotype", "study", "cell_type_2"])
 def test_one_variant_under_two_labels_is_no_duplicate(read, column):
     table = two_studies(NAMED + "Z=z", column)
     with pytest.raises(InputError, match=r"more than one .*ENSG12.*Set `study`"):
@@ -50,7 +50,7 @@ def test_a_gene_column_that_only_annotates_is_harmless(read):
 
 @pytest.mark.parametrize(("layout", "column"), [("GTEx or tensorQTL", "gene_id"), ("eQTLGen", "Gene")])
 def test_a_qtl_file_streams_by_position_with_its_genes(read, layout, column):
-    with pytest.raises(InputError, match="more than one gene"):
+    with pytest.raises(InputError, match=f"more than one {column}"):
         read(two_studies(layout, column, shared=0))
     file = GwasFile(two_studies(layout, column), Options())
     rows = pl.concat(file.batches(where=("elsewhere", lambda batch: batch["pos"] == TRUTH.pos[30])))
@@ -67,6 +67,7 @@ def test_a_qtl_file_streams_by_position_with_its_genes(read, layout, column):
         ("Z=z N='3", "at most 3. That may count studies"),
         ("BETA=b SE=se BETA_cond='1 SE_cond='1", "a result in BETA and another .* cond"),
         ("Z=z joint_z='1 joint_p='0.3", "a result in Z and another .* joint"),
+        ("Stat=chi Direction=b", "Stat is never negative"),
         ("Z_smooth=z", "no column that is known to hold z"),
     ],
 )
@@ -79,6 +80,12 @@ def test_either_of_two_results_can_be_chosen(read):
     text = as_text(TRUTH, NAMED + "Z=z BETA=b SE=se meta_beta=minus_b meta_se=se")
     np.testing.assert_allclose(read(text, study="meta").table.z, -TRUTH.z)
     np.testing.assert_allclose(read(text, columns={"beta": "BETA"}).table.z, TRUTH.z)
+
+
+@pytest.mark.parametrize("layout", ["CHISQ=chi Direction=plus", "P=p Sign=b", "Z=z z_het='1 p_het='0.3 Direction='+-"])
+def test_a_sign_may_have_a_column_of_its_own(read, layout):
+    text = as_text(TRUTH.assign(plus=np.where(TRUTH.z > 0, "+", "-")), NAMED + layout)
+    np.testing.assert_allclose(read(text).table.z, TRUTH.z)
 
 
 def test_a_count_of_missing_people_is_no_n(read):
@@ -113,6 +120,7 @@ def test_columns_of_particular_tools(read):
     assert (htp.case_fraction, set(htp.table["info"])) == (0.2, {0.98})
     linear = "Ref=oa Alt=ea Name=id Effect=b LCI_Effect='NA Pval=p Num_Cases=n Num_Controls='NA"
     np.testing.assert_allclose(read(as_text(TRUTH, linear)).table[["z", "n"]], np.c_[TRUTH.z, [N] * 60])
+    assert set(read(as_text(TRUTH, LAYOUTS["rvtests"].replace("=n ", "='900:300:600 "))).table.n) == {900}
     cojo = read(as_text(TRUTH, "Chr=chrom SNP=id bp=pos refA=ea freq=f b='1 se='1 p='0.3 n=n bC=b bC_se=se pC=p"))
     np.testing.assert_allclose(cojo.table.z, TRUTH.z)
     gwama = read(as_text(TRUTH, LAYOUTS["GWAMA"].replace("beta=b se=se", "OR=or OR_se=se effects='+-")))

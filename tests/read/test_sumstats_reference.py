@@ -28,7 +28,21 @@ def test_every_expected_row(reference):
             assert found.n.item() == pytest.approx(row.n, nan_ok=True), row
 
 
-@pytest.mark.parametrize("name", [name for name, entry in data_sets().items() if entry.kind == "gwas"])
+QTL = {"gtex_liver_sort1": ("ENSG00000134243", 128), "blueprint_t_cells": ("ENSG00000153250", 167)}
+WHOLE = [name for name, entry in data_sets().items() if entry.kind == "gwas" and name not in (*QTL, "ldl_sort1")]
+
+
+@pytest.mark.parametrize("name", QTL)
+def test_one_gene_of_a_real_qtl_file(reference, name):
+    gene, people = QTL[name]
+    with pytest.raises(ldlib.InputError, match="more than one molecular_trait_id"):
+        ldlib.read_sumstats(name)
+    gwas = ldlib.read_sumstats(name, study=gene)
+    assert set(gwas.size.values) == {people}
+    assert not gwas.table.duplicated(["pos", "effect_allele", "other_allele"]).any()
+
+
+@pytest.mark.parametrize("name", WHOLE)
 def test_named_data_sets(reference, name):
     gwas = read_trait(parse_traits(name)[0])
     assert gwas.frame.equals(ldlib.read_sumstats(name).frame)
