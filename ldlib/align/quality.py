@@ -55,4 +55,10 @@ def quality_control(
     for fault in found:
         count, dropped = int((fault & ~dropped).sum()), dropped | fault
         steps.append(Step(fault.name, count, found.height - int(dropped.sum())))
+    if len(gwas) and dropped.all():
+        losses = "; ".join(f"{step.reason}: {step.removed:,}" for step in steps[len(gwas.steps) :] if step.removed)
+        raise InputError(
+            f"Quality control removed every variant of {gwas.source} ({losses}). Lower `min_info` or `min_maf`, or "
+            'set aside a column that was misread, as in columns={"info": None}.'
+        )
     return replace(gwas, frame=frame.filter(~dropped), steps=tuple(steps))

@@ -11,7 +11,8 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.datasets import locate
 from ldlib.read.inputs import noted
-from ldlib.read.text import Numbers, blocks, find_columns, read_table
+from ldlib.read.numbers import Numbers
+from ldlib.read.text import blocks, find_columns, read_table
 from ldlib.tables import Region, clean_chromosome
 
 # Positions are read as floats, because R writes 100000 as 1e+05.

@@ -11,7 +11,8 @@ import polars as pl
 from ldlib.errors import InputError
 from ldlib.read.inputs import noted
 from ldlib.read.layout import pick_study
-from ldlib.read.text import Numbers, TextTable, in_advance, simple
+from ldlib.read.numbers import Numbers
+from ldlib.read.text import TextTable, in_advance, simple
 
 _VCF_KEYS = ["ES", "SE", "LP", "AF", "EZ", "SI", "NC", "NE", "SS"]
 

@@ -59,7 +59,8 @@ class Statistic:
         self._effect = pl.coalesce(*effects.values(), pl.lit(None, pl.Float64))
         directions = effects | {role: pl.col(role) for role in ("z", "t") if role in layout}
         if "sign" in layout:  # a number, or + or -
-            direction = pl.col("sign").replace({"+": "1", "-": "-1"}).cast(pl.Float64, strict=False)
+            direction = pl.col("sign").str.replace_many([",", "−"], [".", "-"]).replace({"+": "1", "-": "-1"})
+            direction = direction.cast(pl.Float64, strict=False)
             directions |= {"sign": direction} if sample.select(direction.count()).item() else {}
         signed, signs = list(directions), list(directions.values()) or [pl.lit(1.0)]
         if "odds_ratio" in layout and "ci_lower" in layout and "ci_upper" in layout:  # for a ratio rounded to 1.00
@@ -99,7 +100,7 @@ class Statistic:
         self.description = ways[(present or self._order)[0]][0]
         if self._p and present[:1] == ["se"]:
             self._find_rounding(sample.select("beta" if "beta" in layout else "odds_ratio", "se").drop_nulls())
-        self.columns = {"beta": self._effect} if effects else {}  # for tables, and for the N that the SEs imply
+        self.columns = {"beta": pl.when(self._effect.is_finite()).then(self._effect)} if effects else {}
         if effects and "se" in layout:
             self.columns["se"] = pl.when(pl.col("se") > 0).then("se")
         if not signed:

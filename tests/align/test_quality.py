@@ -50,3 +50,8 @@ def test_what_a_file_lacks_removes_nothing():
 def test_bad_options(options):
     with pytest.raises(ldlib.InputError):
         ldlib.quality_control(ldlib.read_sumstats(random_gwas(0)), **options)
+
+
+def test_losing_every_row_is_explained():
+    with pytest.raises(ldlib.InputError, match=r"removed every variant .*INFO below 0\.9: 200"):
+        ldlib.quality_control(ldlib.read_sumstats(random_gwas(0).assign(INFO=0.5)))

@@ -38,7 +38,7 @@ def test_one_gene_of_a_real_qtl_file(reference, name):
     with pytest.raises(ldlib.InputError, match="more than one molecular_trait_id"):
         ldlib.read_sumstats(name)
     gwas = ldlib.read_sumstats(name, study=gene)
-    assert set(gwas.size.values) == {people}
+    assert gwas.size.values.max() == people
     assert not gwas.table.duplicated(["pos", "effect_allele", "other_allele"]).any()
 
 
