@@ -4,7 +4,7 @@
 
 The files have the shape of ldsc's baseline model: 53 annotations of 10 million variants, and LD scores of 1.29 million.
 They are written to FOLDER once. ENVIRONMENT is a virtual environment with ldsc; docs/speed.md shows how to make it.
-ldsc fits each cell type afresh, so by default it runs on 1 and on 5 of them, and its time for 200 is read off that line.
+ldsc fits each cell type afresh, so by default it runs on 1 and on 5, and its time for 200 is read off that line.
 """
 
 import argparse
@@ -87,7 +87,9 @@ def measure(*arguments):
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
     with Path("log").open("w") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(arguments, env=environment | {"XDG_CACHE_HOME": f"{Path.cwd()}/cache"}, stdout=log)
+        process = subprocess.Popen(
+            arguments, env=environment | {"XDG_CACHE_HOME": f"{Path.cwd()}/cache"}, stdout=log, stderr=log
+        )
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(Path("log").read_text())

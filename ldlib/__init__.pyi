@@ -22,11 +22,12 @@ from .estimate.likelihood import expected_z, log_likelihood, log_likelihood_rati
 from .executor import Executor
 from .read.genes import Genes, read_genes
 from .read.ld_matrix import read_ld_matrix
-from .read.ld_scores import read_ld_scores, write_ld_scores
+from .read.ld_scores import read_ld_scores
 from .read.lists import read_blocks, read_ids, read_prior_weights
 from .read.panels import read_panel, read_reference
 from .read.sumstats import read_sumstats, write_sumstats
 from .read.traits import parse_traits, read_trait
+from .read.write_scores import write_ld_scores
 from .run.report import Report
 from .tables import LDMatrix, LDScores, Panel, Region, Sumstats
 

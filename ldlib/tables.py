@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 import polars as pl
 
+from ldlib.categories import Categories
 from ldlib.errors import InputError
 from ldlib.ids import IdIndex
 from ldlib.results import Displayed, Floats, Indices, Mask, Result
@@ -268,11 +269,14 @@ class Recipe:
     window: str  # to each side, with its unit
     min_maf: float
     listed: int | None  # how many ids were asked for
+    missing: float  # the share of calls
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LDScores(Variants, Result):
     """LD scores in genome order, one row for each id: variant, chrom, pos, ld_score, and maf where known.
+
+    With `categories`, ld_score is still the plain score, and each category has a column NAME + "L2".
 
     >>> ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22")).chromosomes
     ['22']
@@ -280,8 +284,10 @@ class LDScores(Variants, Result):
 
     shown_by = "ld_scores:LD_SCORES"
 
-    m: float  # variants with MAF above 5% that the scores sum over; heritability refers to these
+    m: float  # variants with MAF above 5% that the scores sum over; heritability refers to these. NaN if unknown
     m_all: float | None = None  # the same at any frequency
+    categories: Categories | None = None
+    weights: LDScores | None = None  # the regression weights that a data set comes with
     recipe: Recipe | None = None  # how they were computed; unknown for scores that were read
 
     @cached_property
@@ -299,7 +305,12 @@ class LDScores(Variants, Result):
 
     def check_for_regression(self) -> None:
         if not self.m > 0:
-            raise InputError(f"{self.source} counts no common variants, so heritability has no meaning.")
+            raise InputError(
+                f"{self.source} counts no common variants, so it can only be the weights. Heritability needs the "
+                ".l2.M_5_50 files that were made with the scores: put them beside the others."
+            )
+        if self.categories and self.categories.overlap is not None and self.m < 0.99 * self.categories.overlap[-1, -1]:
+            raise InputError(f"The categories of {self.source} leave out some variants. Read them with a baseline.")
 
     def __repr__(self) -> str:
         return f"LDScores({self.source!r}, variants={len(self)}, m={self.m:.0f})"

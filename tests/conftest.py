@@ -28,6 +28,7 @@ def private_state(tmp_path_factory):
     """`ldlib run` notes where each report's inputs are. Keep the tests' notes out of the user's own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
 

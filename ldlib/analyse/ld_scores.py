@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ldlib.analyse.annotate import Annotations, annotate, categories_of, ld_maf_classes
+from ldlib.categories import COMMON
 from ldlib.errors import InputError, expect
-from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, cut_stretches, score_stretch
+from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, Stretch, cut_stretches, score_stretch
 from ldlib.executor import Executor
 from ldlib.read.datasets import credit
 from ldlib.read.lists import read_ids
@@ -16,12 +18,13 @@ from ldlib.results import Floats, Indices
 from ldlib.tables import Chromosomes, LDScores, Panel, Recipe, chromosome_names, is_human
 
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
-COMMON = 0.05  # heritability refers to variants with MAF above this
 
 
 def compute_ld_scores(
     panel: Panel,
     *,
+    annotations: Annotations | None = None,
+    gene_window_kb: float = 100,
     window_cm: float | None = None,
     window_kb: float | None = None,
     window_variants: int | None = None,
@@ -32,13 +35,15 @@ def compute_ld_scores(
 ) -> LDScores:
     """l_j = the sum of r^2 - (1 - r^2)/(B - 2) over the variants within a window of j, for a panel of B people.
 
-    The window reaches that far to each side, ends included, and is 1 cM unless given. A missing call takes its
-    variant's mean. Only variants with MAF above `min_maf` count. `keep`, a list or a file of ids, chooses the
-    variants that are reported, and changes neither their scores nor M. `chromosomes` defaults to the autosomes.
-    Source: Bulik-Sullivan et al. (2015), Nature Genetics 47:291.
+    annotations: split the sum by BED files, lists of genes (with `gene_window_kb` to each side), folders of those,
+        ldsc's .annot files, "genes", or "ld_maf" for classes of LD and frequency. One, a list, or a mapping by name.
+    window: it reaches that far to each side, ends included, and is 1 cM unless given.
+    min_maf: only variants with MAF above this count.
+    keep: a list or a file of the ids to report. It changes neither their scores nor M.
+    chromosomes: by default the autosomes.
 
-    >>> len(ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"), window_kb=1000))
-    15938
+    >>> ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"), annotations="genes").categories.names
+    ('base', 'genes', 'promoters', 'near_genes')
     """
     expect("panel", panel, Panel, "Use read_panel.")
     windows = {"cM": window_cm, "kb": window_kb, "variants": window_variants}
@@ -52,43 +57,64 @@ def compute_ld_scores(
     (unit, size), executor = given[0], executor or Executor()
     wanted = None if keep is None else set(read_ids(keep) if isinstance(keep, str | os.PathLike) else keep)
 
+    panel, by_ld = annotate(panel, annotations or [], gene_window_kb)
     panel = _usable(panel, min_maf, chromosomes, replace(executor, resume=None))
-    ids = pl.col("variant")
+    ids, frame = pl.col("variant"), panel.frame
     listed = pl.lit(True) if wanted is None else ids.is_in(pl.Series(list(wanted), dtype=pl.String).implode())
-    if not panel.frame.select(listed.any()).item():
-        example = ", ".join(panel.frame["variant"].head(3))
+    if not frame.select(listed.any()).item():
+        example = ", ".join(frame["variant"].head(3))
         raise InputError(f"None of the variants to write is in {panel.source}, whose ids look like {example}.")
+    if by_ld:
+        plain = _scores(panel, frame.select(pl.exclude("^.*L2$"), listed=True), unit, size, executor)
+        frame = ld_maf_classes(frame, plain["ld_score"])
+    sums = _scores(panel, frame.with_columns(listed=listed), unit, size, executor)
 
-    stretches, order = [], []
-    for chromosome in panel.frame.with_row_index("place").partition_by("chrom", maintain_order=True):
-        along = _coordinates(chromosome, unit, size, panel.source)
-        by_distance = np.argsort(along, kind="stable")
-        along = along[by_distance]
-        stretches += cut_stretches(chromosome["row"].to_numpy()[by_distance], along, size, panel.people)
-        order.append(chromosome["place"].to_numpy()[by_distance])
-    sums = executor.map(score_stretch, stretches, shared=(panel.read_rows, panel.people), label="LD scores")
-
-    scores, places, first = np.zeros(len(panel)), np.concatenate(order), 0
-    for stretch, part in zip(stretches, sums, strict=True):
-        scores[places[first - stretch.start :][: len(part)]] += part
-        first += stretch.stop - stretch.start
+    missing, about = float(frame["missing"].to_numpy().mean()), credit(panel.source)
     result = LDScores(
-        frame=panel.frame.select("variant", "chrom", "pos", pl.Series("ld_score", scores), "maf", "cm"),
+        frame=frame.select("variant", "chrom", "pos", "maf", "cm"),
         source=f"LD scores of {panel.source}",
         files=panel.files,
-        notes=(*panel.notes, f"The panel is of {about}.") if (about := credit(panel.source)) else panel.notes,
-        recipe=Recipe(panel.people, f"{size:,g} {unit}", min_maf, None if wanted is None else len(wanted)),
+        notes=(*panel.notes, f"The panel is of {about}.") if about else panel.notes,
+        recipe=Recipe(panel.people, f"{size:,g} {unit}", min_maf, None if wanted is None else len(wanted), missing),
         steps=panel.steps,
-        m=float((panel.frame["maf"] > COMMON).sum()),
+        m=float((frame["maf"] > COMMON).sum()),
         m_all=float(len(panel)),
+        categories=categories_of(frame),
     )
     if keep is not None:
         result = result.keep(listed, otherwise="not among the variants to write")
+    result = replace(result, frame=result.frame.select("variant", "chrom", "pos", *sums, "maf", "cm"))
     return result.keep(ids.is_first_distinct(), otherwise="repeats an earlier id")
 
 
+def _scores(panel: Panel, frame: pl.DataFrame, unit: str, size: float, executor: Executor) -> pl.DataFrame:
+    """For the `listed` rows of a frame, the plain score and that of each category."""
+    columns = ["ld_score", *frame.select("^.*L2$").columns]
+    frame = frame.with_columns(ld_score=True, place=pl.col("listed").cum_sum().cast(pl.Int64) - 1)
+    tasks = []
+    for chromosome in frame.partition_by("chrom", maintain_order=True):
+        along = _coordinates(chromosome, unit, size, panel.source)
+        order = np.argsort(along, kind="stable")
+        rows, missing = chromosome["row"].to_numpy()[order], float(chromosome["missing"].to_numpy().mean())
+        marks, first = chromosome.select("listed", "place", *columns)[order], 0
+        for stretch in cut_stretches(rows, along[order], size, panel.people, missing, plain=len(columns) == 1):
+            tasks.append((stretch, marks.slice(first - stretch.start, len(stretch.rows))))
+            first += stretch.stop - stretch.start
+    parts = executor.map(_score, tasks, shared=(panel.read_rows, panel.people), label="LD scores")
+    scores = np.zeros((int(frame["listed"].sum()), len(columns)), order="F")
+    for (_, marks), part in zip(tasks, parts, strict=True):
+        scores[marks["place"].filter(marks["listed"])] += part
+    return pl.DataFrame(scores, columns, orient="row")
+
+
+def _score(task: tuple[Stretch, pl.DataFrame], genotypes: Genotypes) -> Floats:
+    stretch, marks = task
+    A = marks.drop("listed", "place").cast(pl.Float32).to_numpy(order="c")
+    return score_stretch(stretch, genotypes, A).compress(marks["listed"].to_numpy(), axis=0)
+
+
 def _usable(panel: Panel, min_maf: float, chromosomes: Chromosomes | None, executor: Executor) -> Panel:
-    """The variants that count, in genome order, with their MAF."""
+    """The variants that count, in genome order, with their MAF and share of missing calls."""
     if chromosomes is None:
         # PLINK's codes for the human X, Y, XY and MT are autosomes in other species.
         coded = ["23", "24", "25", "26"] if is_human(panel.frame) and (panel.frame["pos"] > 140e6).any() else []
@@ -102,8 +128,9 @@ def _usable(panel: Panel, min_maf: float, chromosomes: Chromosomes | None, execu
     if len(panel):
         frame = panel.frame.sort(pl.col("chrom").cast(pl.Int64, strict=False), "chrom", "pos", "row", nulls_last=True)
         batches = np.split(frame["row"].to_numpy(), range(TASK, len(frame), TASK))
-        maf = executor.map(_maf, batches, shared=(panel.read_rows, panel.people), label="Allele frequencies")
-        panel = replace(panel, frame=frame.with_columns(maf=np.concatenate(maf)))
+        parts = executor.map(_maf, batches, shared=(panel.read_rows, panel.people), label="Allele frequencies")
+        maf, missing = np.hstack(parts)
+        panel = replace(panel, frame=frame.with_columns(maf=maf, missing=missing))
         panel = panel.keep(pl.col("maf") > 0, otherwise="does not vary in the panel")
         if min_maf:
             panel = panel.keep(pl.col("maf") > min_maf, otherwise=f"MAF at most {min_maf:g}")
@@ -114,7 +141,7 @@ def _usable(panel: Panel, min_maf: float, chromosomes: Chromosomes | None, execu
 
 
 def _maf(rows: Indices, genotypes: Genotypes) -> Floats:
-    """Minor allele frequency among the calls, or 0 where all the calls are the same."""
+    """Minor allele frequency among the calls, or 0 where they are all the same; and the share that is missing."""
     read_rows, people = genotypes
     step, parts = max(16, SLAB_NUMBERS // people), []
     for start in range(0, len(rows), step):
@@ -125,8 +152,9 @@ def _maf(rows: Indices, genotypes: Genotypes) -> Floats:
         total, squares = np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts)
         total = total.astype(np.float64)
         varies = squares.astype(np.float64) * calls > total**2
-        parts.append(np.where(varies, np.minimum(total, 2 * calls - total) / np.maximum(2 * calls, 1), 0))
-    return np.concatenate(parts)
+        maf = np.where(varies, np.minimum(total, 2 * calls - total) / np.maximum(2 * calls, 1), 0)
+        parts.append([maf, 1 - calls / people])
+    return np.hstack(parts)
 
 
 def _coordinates(chromosome: pl.DataFrame, unit: str, size: float, source: str) -> Floats:

@@ -14,6 +14,7 @@ TILE = 256  # variants in one side of a matrix product
 TASK = 200 * TILE  # variants in one task: a whole number of tiles
 SLAB_NUMBERS = 2**20  # genotypes read at once
 HELD_NUMBERS = 2**26  # in each of a task's two caches
+NEGLIGIBLE_MISSING = 0.001  # this share of missing calls lowers r^2 by 0.2%
 
 Genotypes = tuple[Callable[[Indices], Floats], int]  # how to read a panel's rows, and its number of people
 Tiles = Callable[[int], Floats]  # from a tile's number to its standardised genotypes, variants x people
@@ -28,6 +29,7 @@ class Stretch:
     right: Indices
     start: int
     stop: int
+    incomplete: bool  # so many calls are missing that each pair is taken over the people who have both
     by_kinship: bool  # the same for all the stretches of a chromosome, since they share out its pairs
 
     @property
@@ -45,17 +47,18 @@ class Stretch:
         return range(-(-left // TILE), -(-right // TILE) if right == len(self.rows) else right // TILE)
 
 
-def cut_stretches(rows: Indices, along: Floats, size: float, people: int) -> list[Stretch]:
-    """The tasks for one chromosome, whose variants are sorted by `along`."""
+def cut_stretches(rows: Indices, along: Floats, size: float, people: int, missing: float, plain: bool) -> list[Stretch]:
+    """The tasks for one chromosome, whose variants are sorted by `along`. `plain` scores have no categories."""
     right = np.searchsorted(along, along + size + 1e-9, side="right")  # the margin keeps 1.1 within 1 of 0.1
     left = np.searchsorted(right, np.arange(len(rows)), side="right")
     left, right, stretches = left.astype(np.int32), right.astype(np.int32), []
-    by_kinship = _kinship_is_cheaper(people, float((right - left).mean()))
+    incomplete = missing > NEGLIGIBLE_MISSING
+    by_kinship = plain and not incomplete and _kinship_is_cheaper(people, float((right - left).mean()))
     for start in range(0, len(rows), TASK):
         stop = min(start + TASK, len(rows))
         low, high = int(left[start]) // TILE * TILE, -(-int(right[stop - 1]) // TILE) * TILE
         windows = left[low:high] - low, right[low:high] - low
-        stretches.append(Stretch(rows[low:high], *windows, start - low, stop - low, by_kinship))
+        stretches.append(Stretch(rows[low:high], *windows, start - low, stop - low, incomplete, by_kinship))
     return stretches
 
 
@@ -63,35 +66,40 @@ def _kinship_is_cheaper(people: int, partners: float) -> bool:
     return people <= 4096 and 3 * people + 2 * TILE < partners
 
 
-def score_stretch(stretch: Stretch, genotypes: Genotypes) -> Floats:
-    """What a stretch adds to the LD score of each of its rows."""
+def score_stretch(stretch: Stretch, genotypes: Genotypes, A: Floats) -> Floats:
+    """What a stretch adds to the scores of its rows: sums of unbiased r^2 times each column of the annotations A."""
     read_rows, people = genotypes
-    own = slice(stretch.start, stretch.stop)
-    partners = (stretch.right - stretch.left)[own]
+    partners = (stretch.right - stretch.left)[stretch.start : stretch.stop]
     slab = TILE * max(1, SLAB_NUMBERS // (TILE * people))
 
     @lru_cache(min(int(partners.max()) // slab + 6, HELD_NUMBERS // (slab * people)))
     def read(number: int) -> Floats:
-        return standardise(read_rows(stretch.rows[number * slab :][:slab]), dtype=np.float32)[0].T
+        counts = read_rows(stretch.rows[number * slab :][:slab])
+        X = standardise(counts, dtype=np.float32)[0].T
+        if not stretch.incomplete:
+            return X
+        called = np.isfinite(counts.T).astype(np.float32)
+        return np.hstack([X * np.sqrt(called.sum(axis=1, keepdims=True)), called])
 
     def tile(number: int) -> Floats:
         return read(number * TILE // slab)[number * TILE % slab :][:TILE]
 
-    sums = np.zeros(len(stretch.rows))
+    sums = np.zeros(A.shape)
     kinship = _Kinship(tile, people, int(partners.max()) // TILE + 1) if stretch.by_kinship else None
     for start in stretch.tiles[::4]:
         group = {number: tile(number) for number in range(start, min(start + 4, stretch.tiles.stop))}
-        _add_pairs(sums, stretch, group, tile)
+        _add_pairs(sums, stretch, group, tile, A)
         if kinship:
             for number, X in group.items():
-                sums[number * TILE :][:TILE] += kinship.sums(X, stretch.core(number))
-    scores = sums * (people - 1) / (people - 2)
-    scores[own] -= partners / (people - 2)
-    return scores
+                core = stretch.core(number)
+                pairs = sum(len(stretch.span(other)) for other in core)
+                sums[number * TILE :][:TILE, 0] += (kinship.sums(X, core) * (people - 1) - pairs) / (people - 2)
+    return sums
 
 
-def _add_pairs(sums: Floats, stretch: Stretch, group: dict[int, Floats], tile: Tiles) -> None:
+def _add_pairs(sums: Floats, stretch: Stretch, group: dict[int, Floats], tile: Tiles, A: Floats) -> None:
     """Add r^2 for the pairs outside the core. Each is computed once, from its first variant, and counts for both."""
+    unbiased_squares = _incomplete_squares if stretch.incomplete else _complete_squares
     cores = {number: stretch.core(number) for number in group}
     for other in range(min(group), -(-stretch.right[stretch.span(max(group))[-1]] // TILE)):
         for number, X in group.items():
@@ -100,15 +108,32 @@ def _add_pairs(sums: Floats, stretch: Stretch, group: dict[int, Floats], tile: T
                 continue
             unreaching = int(np.searchsorted(right, other * TILE, side="right"))
             columns = np.arange(other * TILE, min((other + 1) * TILE, right[-1]), dtype=np.int32)
-            squares = _correlations(X[unreaching:], tile(other)[: len(columns)])
-            np.square(squares, out=squares)
+            squares = unbiased_squares(X[unreaching:], tile(other)[: len(columns)])
             if right[unreaching] <= columns[-1]:
                 squares *= columns < right[unreaching:, None]
             if other == number:
                 squares *= columns >= stretch.left[number * TILE :][:TILE, None]
             else:
-                sums[columns] += np.ones(len(squares), np.float32) @ squares
-            sums[number * TILE :][unreaching:TILE] += squares @ np.ones(len(columns), np.float32)
+                sums[columns] += squares.T @ A[number * TILE :][unreaching:TILE]
+            sums[number * TILE :][unreaching:TILE] += squares @ A[columns]
+
+
+def _complete_squares(X: Floats, Y: Floats) -> Floats:
+    """r^2 - (1 - r^2) / (B - 2), rearranged to be worked out in place."""
+    B, squares = X.shape[1], _correlations(X, Y)
+    squares *= squares
+    squares *= (B - 1) / (B - 2)
+    squares -= 1 / (B - 2)
+    return squares
+
+
+def _incomplete_squares(first: Floats, second: Floats) -> Floats:
+    """The same over the people called at both. Each row is its genotypes with variance 1, then 1 for each call."""
+    (X, called), (Y, other_called) = np.hsplit(first, 2), np.hsplit(second, 2)
+    B, both = X.shape[1], called @ other_called.T
+    both[both < 3] = np.inf  # which makes the pair add nothing
+    chance = B / (B - 1) / both
+    return np.asarray(((_correlations(X, Y) / both) ** 2 - chance) / (1 - chance))
 
 
 def _correlations(X: Floats, Y: Floats) -> Floats:

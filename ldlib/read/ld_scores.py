@@ -2,120 +2,203 @@
 
 import os
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from math import nan
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
-from isal import igzip
 
-from ldlib.errors import InputError, expect
-from ldlib.read.datasets import find_prefixes, locate, named, with_ending
+from ldlib.categories import Categories
+from ldlib.errors import InputError
+from ldlib.read.annotations import ANNOT_ENDINGS, FREQUENCY_ENDINGS, KEYS, find_files, read_categories, read_overlap
+from ldlib.read.datasets import find_prefixes, locate, missing_hint, named, with_ending
 from ldlib.read.lists import read_fields
-from ldlib.read.text import TextTable, simple
+from ldlib.results import Floats
 from ldlib.tables import Chromosomes, LDScores, chromosome_name, chromosome_names, chromosome_order, clean_chromosome
 
-SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore")
-COLUMNS = {"variant": "snp", "chrom": "chr", "pos": "bp", "maf": "maf", "cm": "cm"}
+SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore", ".l2.ldscore.parquet")
+MANY_CATEGORIES = 20  # more are held in single precision
+Source = str | os.PathLike[str]
 
 
-def read_ld_scores(source: str | os.PathLike[str], *, chromosomes: Chromosomes | None = None) -> LDScores:
+def read_ld_scores(
+    source: Source | Sequence[Source],
+    *,
+    frequencies: Source | None = None,
+    chromosomes: Chromosomes | None = None,
+    common_only: bool = True,
+) -> LDScores:
     """LD scores from a folder, a prefix, a pattern with `@` for the chromosome, one file, or a data set's name.
 
-    Files for several chromosomes must leave none out, unless `chromosomes` says which are wanted.
+    Files for several chromosomes must leave none out, unless `chromosomes` says which are wanted. A list of sources
+    joins their categories. Enrichment needs their .annot files beside them, and the panel's .frq files, beside them or
+    at the prefix `frequencies`. With `common_only=False`, heritability refers to all the panel's variants.
 
+    >>> from tempfile import TemporaryDirectory
     >>> scores = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22"))
     >>> with TemporaryDirectory() as folder:
     ...     ldlib.read_ld_scores(ldlib.write_ld_scores(scores, f"{folder}/chr@")).m
     14465.0
     """
-    path = locate(source)
-    name = str(source) if named(source) else path.absolute().name
-    inside_report = path / "ld_scores"  # where the ld_scores notebook puts them
-    prefixes = find_prefixes(inside_report if inside_report.is_dir() else path, (*SCORE_ENDINGS, ".l2.M_5_50"))
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(sources, list | tuple) or not sources:
+        raise InputError("Give the LD scores' folder, prefix or name, or a list of those.")
+    sets = [read_set(*find_set(one), chromosomes) for one in sources]
+    scores, weights = _joined([scores for scores, _ in sets]), None
+    if (data_set := named(sources[0])) and "weights" in data_set.options:
+        folder = locate(sources[0])
+        weights = read_ld_scores(folder / data_set.options["weights"], chromosomes=chromosomes)
+        frequencies = frequencies or folder / data_set.options["frequencies"]
+    categories = _categories(sets, scores, frequencies, common_only)
+    whole, names = categories.whole, categories.columns
+    m_all = None if categories.m_all is None else float(categories.m_all @ whole)
+    scores = replace(scores, m=float(categories.m @ whole), m_all=m_all, weights=weights)
+    if len(names) == 1:
+        return replace(scores, frame=scores.frame.rename({names[0]: "ld_score"}))
+    return replace(scores, frame=scores.frame.with_columns(ld_score=categories.added(whole)), categories=categories)
+
+
+def find_set(source: Source) -> tuple[str, list[Path]]:
+    """What to call one set of scores, and the prefixes of its files."""
+    path, data_set = locate(source), named(source)
+    inside = path / (data_set.options.get("scores", "") if data_set else "ld_scores")  # the latter as in a report
+    endings = (*SCORE_ENDINGS, ".l2.M_5_50")
+    found = find_prefixes(inside if data_set or inside.is_dir() else path, endings)
+    prefixes = [it for it in found if not it.name.endswith("_old") or len(found) == 1]  # eur_w_ld_chr has a 6_old
     if not prefixes:
         raise InputError(
             f"No LD scores are at {source}. Give the folder or prefix of files that end in .l2.ldscore.gz, "
-            "or a named set such as eur."
+            f"or a named set such as eur. {missing_hint(source)}"
         )
+    return str(source) if data_set else path.absolute().name, prefixes
+
+
+def read_set(name: str, prefixes: list[Path], chromosomes: Chromosomes | None) -> tuple[LDScores, list[Path]]:
+    """The set's table, with a column NAME + "L2" for each score and nothing counted yet, and the prefixes used."""
     with ThreadPoolExecutor(2 * pl.thread_pool_size()) as pool:
-        parts = list(pool.map(_read_fileset, prefixes))
-    if chromosomes is None:
-        _check_chromosomes(parts)
-    else:
+        files = dict(zip(prefixes, pool.map(_read_file, prefixes), strict=True))
+    if chromosomes is not None:
         wanted = set(chromosome_names(chromosomes))
-        parts = [part for part in parts if wanted & set(part.chromosomes)]
-        if not parts or wanted != {chrom for part in parts for chrom in part.chromosomes}:
-            raise InputError(
-                f"No choice of the files of {name} holds just the chromosomes {', '.join(sorted(wanted))}."
-            )
-    if len({part.frame.width for part in parts}) > 1:
+        files = {prefix: part for prefix, part in files.items() if wanted & set(part.chromosomes)}
+        if not files or wanted != {chrom for part in files.values() for chrom in part.chromosomes}:
+            listed = ", ".join(sorted(wanted))
+            raise InputError(f"No choice of the files of {name} holds just the chromosomes {listed}.")
+    parts = list(files.values())
+    _check_chromosomes(parts, whole=chromosomes is None)
+    if not all("maf" in part.frame for part in parts):
         parts = [replace(part, frame=part.frame.drop("maf", strict=False)) for part in parts]
-    totals = [part.m_all for part in parts if part.m_all is not None]
-    scores = LDScores(
-        frame=_in_genome_order(parts),
-        source=name,
-        files=tuple(file for part in parts for file in part.files),
-        m=sum(part.m for part in parts),
-        m_all=sum(totals) if len(totals) == len(parts) else None,
-    )
-    scores.check_for_regression()
+    if other := next((part for part in parts if part.frame.columns != parts[0].frame.columns), None):
+        raise InputError(f"{parts[0].source} and {other.source} have different columns. Give the prefix of one set.")
+    scores = LDScores(frame=_in_genome_order(parts), source=name, files=tuple(it.files[0] for it in parts), m=nan)
     if len(scores.id_index.repeats):
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
+    return scores, list(files)
+
+
+def score_columns(scores: LDScores) -> list[str]:
+    return [name for name in scores.frame.columns if name.endswith("L2")]
+
+
+def _read_file(prefix: Path) -> LDScores:
+    if (file := with_ending(prefix, *SCORE_ENDINGS)) is None:
+        raise InputError(f"{prefix.name}.l2.ldscore.gz is missing from {prefix.parent}. Copy or compute it again.")
+    batches = []
+    for batch in read_categories(file, KEYS | {"maf": "maf"}):
+        if not KEYS.keys() <= set(batch.columns):
+            raise InputError(f"{file.name} must have the columns CHR, SNP, BP and L2. Check that it holds LD scores.")
+        batch = batch.with_columns(batch["pos"].cast(pl.Int64, strict=False))
+        batches.append(batch.cast({pl.Float64: pl.Float32}) if batch.width > len(KEYS) + MANY_CATEGORIES else batch)
+    if not any(map(len, batches)):
+        raise InputError(f"{file.name} has a header but no rows. Copy or compute it again.")
+    frame = pl.concat(batches).select(*KEYS, "^.*L2$", "^maf$")
+    if frame.select("^.*L2$").width == 1:
+        frame = frame.rename(lambda name: "L2" if name.endswith("L2") else name)
+    names = frame["chrom"]
+    chrom = pl.lit(chromosome_name(names[0])) if (names == names[0]).all() else clean_chromosome(names)
+    return LDScores(frame=frame.with_columns(chrom=chrom.cast(pl.Categorical)), source=file.name, files=(file,), m=nan)
+
+
+def _joined(sets: list[LDScores]) -> LDScores:
+    """The variants that all sets have. A lone column, or one whose name is taken, is named after its set too."""
+    scores, *others = sets
+    if others and "L2" in scores.frame:
+        scores = replace(scores, frame=scores.frame.rename({"L2": "baseL2"}))
+    for other in others:
+        rows = other.id_index.locate(scores.frame["variant"])
+        if scores.chromosomes != other.chromosomes or np.sum(rows >= 0) < 0.9 * min(len(scores), len(other)):
+            raise InputError(
+                f"{scores.source} and {other.source} cover different variants or chromosomes. Make both from one panel."
+            )
+        frame = scores.frame
+        for column in other.frame.select(score_columns(other))[rows.clip(0)]:
+            name = column.name if column.name != "L2" else f"{other.source.rstrip('.@')}L2"
+            while name in frame:
+                name = f"{name.removesuffix('L2')}_L2"
+            frame = frame.with_columns(column.alias(name))
+        scores = replace(
+            scores, frame=frame, source=f"{scores.source} and {other.source}", files=scores.files + other.files
+        )
+        scores = scores.keep(pl.Series(rows >= 0), otherwise=f"not in {other.source}")
     return scores
 
 
-def _read_fileset(prefix: Path) -> LDScores:
-    file = with_ending(prefix, *SCORE_ENDINGS)
-    common, every = with_ending(prefix, ".l2.M_5_50"), with_ending(prefix, ".l2.M")
-    if file is None:
-        raise InputError(f"{prefix.name}.l2.ldscore.gz is missing from {prefix.parent}. Copy or compute it again.")
-    frame = _read_scores(file)
-    if common is None:
+def _categories(
+    sets: list[tuple[LDScores, list[Path]]], scores: LDScores, frequencies: Source | None, common_only: bool
+) -> Categories:
+    names = tuple(name.removesuffix("L2") for name in score_columns(scores))
+    m, m_all = _counts(sets, ".l2.M_5_50"), _counts(sets, ".l2.M")
+    if m is None and len(names) > 1:  # as in PolyFun's files
+        common_only = False
+    if not common_only:
+        m = m_all
+    categories = Categories(names, np.full(len(names), nan) if m is None else m, m_all)
+    annots = [[file for it in prefixes if (file := with_ending(it, *ANNOT_ENDINGS))] for _, prefixes in sets]
+    counted = [file for it in sets[0][1] if common_only and (file := with_ending(it, *FREQUENCY_ENDINGS))]
+    if frequencies and common_only:
+        counted = find_files(locate(frequencies), FREQUENCY_ENDINGS)
+        if len(counted) > len(scores.chromosomes):
+            counted = [it for it in counted if "".join(re.findall(r"\d+", it.name)[-1:]) in scores.chromosomes]
+        if not counted or not all(annots):
+            raise InputError(f"Frequencies need .frq files at {frequencies}, and .annot files beside the scores.")
+    if len(names) == 1 or not all(annots) or (common_only and not counted):
+        return categories
+    overlap = read_overlap(annots, counted)
+    size = overlap.diagonal()[:-1]
+    if (
+        len(size) != len(names)
+        or not (abs(overlap[-1, :-1] - categories.m) <= 5 + 0.02 * np.fmax(size, categories.m)).all()
+    ):
         raise InputError(
-            f"{prefix.name}.l2.M_5_50 is missing from {prefix.parent}. It counts the common variants that heritability "
-            f"refers to, and was made with {file.name}: put it beside that file."
+            f"The .annot files of {scores.source} do not add up to the counts in its .l2.M files. "
+            "Check that no chromosome's is missing, and that they and the frequencies were made with these scores."
         )
-    m_all = _read_count(every) if every else None
-    return LDScores(frame=frame, source=file.name, files=(file, common), m=_read_count(common), m_all=m_all)
+    return replace(categories, overlap=overlap)
 
 
-def _read_scores(file: Path) -> pl.DataFrame:
-    table = TextTable(file, [*COLUMNS.values(), "l2"])
-    header = [simple(name) for name in table.names]
-    scores = [at for at, name in enumerate(header) if name and name not in COLUMNS.values()]
-    if not scores or not {"chr", "snp", "bp"} <= set(header):
-        raise InputError(f"{file.name} must have the columns CHR, SNP, BP and L2. Check that it holds LD scores.")
-    if len(scores) > 1:
-        raise InputError(
-            f"{file.name} holds partitioned LD scores ({len(scores)} columns, from {table.names[scores[0]]:.40}). "
-            "Give scores with a single L2 column, such as the named set eur."
-        )
-    found = {name: header.index(COLUMNS[name]) for name in ("variant", "chrom", "pos")} | {"ld_score": scores[0]}
-    found |= {"maf": header.index("maf")} if "maf" in header else {}
-    batches = list(table.batches(found, list(found)[2:]))
-    if not batches:
-        raise InputError(f"{file.name} has a header but no rows. Copy or compute it again.")
-    frame = pl.concat(batches)
-    if frame["variant"].has_nulls():
-        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    frame = frame.with_columns(frame["pos"].cast(pl.Int64, strict=False))
-    if frame.is_empty() or any(frame.null_count().row(0)[:4]) or not frame["ld_score"].is_finite().all():
-        raise InputError(f"{file.name} has a row without its id, position or score. Copy or compute it again.")
-    if (frame["chrom"] == frame["chrom"][0]).all():
-        return frame.with_columns(chrom=pl.lit(chromosome_name(frame["chrom"][0]), pl.Categorical))
-    return frame.with_columns(clean_chromosome(frame["chrom"]).cast(pl.Categorical))
+def _counts(sets: list[tuple[LDScores, list[Path]]], ending: str) -> Floats | None:
+    """Each category's count over all chromosomes, unless a set has no such files."""
+    counts = []
+    for scores, prefixes in sets:
+        files = [Path(f"{prefix}{ending}") for prefix in prefixes]
+        if absent := [file for file in files if not file.is_file()]:
+            if len(absent) == len(files) or ending == ".l2.M":
+                return None
+            raise InputError(f"{absent[0].name} is missing from {absent[0].parent}. Copy or compute it again.")
+        counts.append(np.sum([_read_counts(file, len(score_columns(scores))) for file in files], axis=0))
+    return np.concatenate(counts)
 
 
-def _read_count(file: Path) -> float:
-    lines = read_fields(file, separators="")
-    if len(lines) != 1 or len(lines[0]) != 1 or not re.fullmatch(r"\d+\.?\d*([eE]\+?\d\d?)?", lines[0][0]):
-        raise InputError(f"{file.name} must hold one number, the count of variants. Copy or compute it again.")
-    return float(lines[0][0])
+def _read_counts(file: Path, columns: int) -> list[float]:
+    fields = [field for line in read_fields(file, separators="") for field in line]
+    if len(fields) != columns or not all(re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d\d?)?", field) for field in fields):
+        raise InputError(f"{file.name} must hold a count of variants for each column of scores. Copy it again.")
+    return [float(field) for field in fields]
 
 
-def _check_chromosomes(parts: list[LDScores]) -> None:
+def _check_chromosomes(parts: list[LDScores], *, whole: bool) -> None:
     """One file is deliberate. Several must run from chromosome 1 without a gap, and to 22 if they look human."""
     homes: dict[str, LDScores] = {}
     for part in parts:
@@ -126,7 +209,7 @@ def _check_chromosomes(parts: list[LDScores]) -> None:
                     "Give the prefix of one set, or a pattern with @ for the chromosome."
                 )
     numbers = [int(chrom) for chrom in homes if chrom.isdecimal() and len(chrom) < 3]
-    if len(parts) == 1 or not numbers:
+    if len(parts) == 1 or not numbers or not whole:
         return
     ends = [homes[chrom].frame.select(pl.max("pos")).item() for chrom in ("1", "2") if chrom in homes]
     human = max(numbers) == 21 or (len(ends) == 2 and 245e6 < ends[0] < 250e6 and 240e6 < ends[1] < 244e6)
@@ -148,41 +231,4 @@ def _in_genome_order(parts: list[LDScores]) -> pl.DataFrame:
         for chrom in part.chromosomes
     }
     ordered = (frames[chrom] for chrom in sorted(frames, key=chromosome_order))
-    whole = pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)
-    return whole.with_columns(whole["ld_score"].rechunk())
-
-
-def write_ld_scores(scores: LDScores, prefix: str | os.PathLike[str]) -> Path:
-    """Write one set of files for all chromosomes, which ldsc reads with `--ref-ld PREFIX --w-ld PREFIX`.
-
-    An `@` in the name becomes the chromosome, or the first and last of several. The prefix is returned.
-
-    >>> with TemporaryDirectory() as folder:
-    ...     prefix = ldlib.write_ld_scores(ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22")), f"{folder}/@")
-    """
-    expect("scores", scores, LDScores, "Use compute_ld_scores or read_ld_scores.")
-    prefix = Path(f"{prefix}ld_scores" if str(prefix).endswith(os.sep) else prefix).expanduser()
-    ends = dict.fromkeys(re.sub(r"\W", "_", scores.chromosomes[at]) for at in (0, -1))
-    prefix = prefix.with_name(prefix.name.replace("@", "-".join(ends)))
-    extra = {}
-    if "maf" in scores.frame.columns:  # ldsc takes MAF for a score unless CM is there too
-        extra = {"CM": pl.col("cm").fill_null(0) if "cm" in scores.frame else pl.lit(0), "MAF": pl.col("maf").round(6)}
-    table = scores.frame.select(CHR="chrom", SNP="variant", BP="pos", **extra, L2=pl.col("ld_score").round(4))
-    contents = {
-        ".l2.M": None if scores.m_all is None else f"{scores.m_all:.15g}\n".encode(),
-        ".l2.M_5_50": f"{scores.m:.15g}\n".encode(),
-        ".l2.ldscore.gz": igzip.compress(table.write_csv(separator="\t").encode(), 1, mtime=0),
-    }
-    try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=prefix.parent) as staging:
-            for ending, data in contents.items():
-                Path(staging, ending).write_bytes(data or b"")
-            # The scores go first and return last, so that they never lie beside another run's counts.
-            for ending in reversed(contents):
-                Path(f"{prefix}{ending}").unlink(missing_ok=True)
-            for ending in filter(contents.get, contents):
-                Path(staging, ending).replace(f"{prefix}{ending}")
-    except OSError as error:
-        raise InputError(f"LD scores cannot be written to {prefix}: {error.strerror}. Choose another place.") from error
-    return prefix
+    return pl.concat(one if one["pos"].is_sorted() else one.sort("pos", maintain_order=True) for one in ordered)

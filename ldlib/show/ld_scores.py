@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import ldlib
+from ldlib.estimate.windows import NEGLIGIBLE_MISSING
 from ldlib.show.style import CONTRAST, ESTIMATE, plain, subplots
 from ldlib.show.text import Caution, Table, View, escape, listed, steps_table
 from ldlib.tables import LDScores
@@ -18,10 +19,11 @@ SCORE = pl.col("ld_score")
 def summary(scores: LDScores) -> str:
     score, names = scores.frame["ld_score"], scores.chromosomes
     where = f"chromosome {listed(names)}" if len(names) == 1 else f"{len(names):,} chromosomes"
+    split = f" They are split by {listed(scores.categories.names)}." if scores.categories else ""
     return (
         f"**The {len(scores):,} variants on {where} have a mean LD score of {score.to_numpy().mean():.1f}.** Half of "
         f"the scores lie between {score.quantile(0.25):.1f} and {score.quantile(0.75):.1f}. A heritability estimated "
-        f"with them refers to *M* = {scores.m:,.0f} variants."
+        f"with them refers to *M* = {scores.m:,.0f} variants.{split}"
     )
 
 
@@ -45,11 +47,13 @@ def methods(scores: LDScores) -> str:
     source = "LD scores (Bulik-Sullivan et al. 2015, *Nature Genetics* 47:291)"
     if (recipe := scores.recipe) is None:
         return f"{source} of {len(scores):,} variants were taken from {escape(scores.source)}."
+    missing = f" As {recipe.missing:.1%} of calls were missing, each pair was taken over the people called at both."
     return (
         f"{source} of {len(scores):,} variants were computed with ldlib {ldlib.__version__} from the genotypes of "
         f"{recipe.people:,} individuals, using the {scores.m_all:,.0f} variants with a minor allele frequency above "
-        f"{recipe.min_maf:g}. Missing calls were set to the variant's mean. Each score sums, over all variants "
+        f"{recipe.min_maf:g}. Each score sums, over all variants "
         f"within exactly {recipe.window}, *r*² − (1 − *r*²)/(*B* − 2), which corrects *r*² for a panel of *B* people."
+        f"{missing if recipe.missing > NEGLIGIBLE_MISSING else ''}"
     )
 
 

@@ -11,10 +11,13 @@ import ldlib
 from ldlib.estimate import windows
 
 
-def by_definition(counts, along, window):
-    counts = np.where(np.isnan(counts), np.nanmean(counts, axis=0), counts).astype(float)
-    r2 = np.corrcoef(counts.T) ** 2
-    unbiased = r2 - (1 - r2) / (len(counts) - 2)
+def by_definition(counts, along, window, annotation=1):
+    """Each correlation is over the people who are called at both variants."""
+    X = np.nan_to_num((counts - np.nanmean(counts, axis=0, dtype=float)) / np.nanstd(counts, axis=0, dtype=float))
+    called = np.isfinite(counts).astype(float)
+    both = called.T @ called
+    r2, chance = (X.T @ X / both) ** 2, len(X) / (len(X) - 1) / both
+    unbiased = (r2 - chance) / (1 - chance) * annotation
     return np.array([unbiased[j, np.abs(along - along[j]) <= window].sum() for j in range(len(along))])
 
 
@@ -35,6 +38,23 @@ def test_both_methods_match_the_definition_across_tiles_and_tasks(kinship, held,
         patch.setattr(windows, "_kinship_is_cheaper", lambda *_: kinship)
         scores = ldlib.compute_ld_scores(in_memory(counts, variant_table(len(cm), cm=cm)), window_cm=window)
     np.testing.assert_allclose(scores.table.ld_score, by_definition(counts, cm, window), atol=1e-4)
+
+
+@pytest.mark.parametrize("pattern", ["at random", "in some people", "in some variants"])
+@pytest.mark.parametrize("share", [0.05, 0.1])
+def test_missing_calls_leave_the_scores_as_they_were(pattern, share):
+    panel, rng = ldlib.read_panel("eur378_chr22", region="22:30000000-37000000"), np.random.default_rng(1)
+    counts, frame = panel.genotypes(), panel.frame.with_columns(row=np.arange(len(panel)))
+    rates = {
+        "at random": share,
+        "in some people": 9 * share * (np.arange(378)[:, None] % 9 == 0),
+        "in some variants": 4 * share * (rng.random(len(panel)) < 1 / 4),
+    }
+    holed = np.where(rng.random(counts.shape) < rates[pattern], np.float32("nan"), counts)
+    whole, corrected = (ldlib.compute_ld_scores(in_memory(it, frame)) for it in (counts, holed))
+    assert corrected.table.ld_score.mean() == pytest.approx(whole.table.ld_score.mean(), rel=0.015)
+    assert "of calls were missing" in corrected.methods()
+    assert "missing" not in whole.methods()
 
 
 @pytest.mark.parametrize("window", [{"window_cm": 0.7}, {"window_kb": 7}, {"window_variants": 7}])

@@ -66,7 +66,7 @@ def test_the_first_of_a_repeated_id_in_genome_order_is_kept(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("CHR\tSNP\tBP\tbaseL2\tcodingL2\n1\trs1\t5\t1\t1\n", "partitioned"),
+        ("CHR\tSNP\tBP\tbaseL2\tcodingL2\n1\trs1\t5\t1\t1\n", "a count of variants for each column"),
         ("CHR\tSNP\tBP\tL2\n1\trs1\t5\t1\n1\trs2\t6\n", r"a\.l2\.ldscore"),
         ("CHR\tSNP\tBP\tL2\n1\trs1\t5\tinf\n", r"a\.l2\.ldscore"),
         ("CHR\tSNP\tBP\tL2\n1\trs1\t5\thigh\n", "L2 holds 'high'"),
@@ -109,3 +109,23 @@ def test_runs_for_different_chromosomes_get_different_names(tmp_path):
     for chosen in "1, 2", "3, 4", "5":
         ldlib.write_ld_scores(read_ld_scores(tmp_path, chromosomes=chosen), tmp_path / "new" / "@")
     assert read_ld_scores(tmp_path / "new").frame.equals(read_ld_scores(tmp_path).frame)
+
+
+@pytest.mark.parametrize("source", ["", "@"])
+def test_the_spare_chromosome_6_of_ldscs_download_is_passed_over(source, tmp_path):
+    write_scores(tmp_path, range(1, 23), name="{}")
+    write_scores(tmp_path, [6], name="{}_old")
+    assert read_ld_scores(tmp_path / source).m == 22 * 10.5
+
+
+def test_scores_without_counts_serve_only_as_weights(tmp_path):
+    scores, gwas = ldlib.compute_ld_scores(ldlib.read_panel("eur378_chr22")), ldlib.read_sumstats("height")
+    ldlib.write_ld_scores(scores, tmp_path / "weights.22")
+    for file in tmp_path.glob("*.l2.M*"):
+        file.unlink()
+    weights = read_ld_scores(tmp_path / "weights.")
+    assert ldlib.heritability(gwas, scores, weights=weights).h2 == pytest.approx(
+        ldlib.heritability(gwas, scores).h2, rel=1e-4
+    )
+    with pytest.raises(InputError, match=r"can only be the weights.*l2\.M_5_50"):
+        ldlib.heritability(gwas, weights)
