@@ -11,6 +11,7 @@ from .analyse.local import LocalCorrelations, local_correlations
 from .analyse.locus import LocusFit
 from .analyse.prepare import align_to_reference
 from .analyse.simulate import simulate_gwas, simulate_locus
+from .analyse.structure import Structure
 from .analyse.traits import example_traits, place, read_traits
 from .errors import InputError
 from .estimate.colocalisation import Colocalisation, approximate_log_bayes_factors, colocalise_sets, colocalise_signals

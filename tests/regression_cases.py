@@ -43,25 +43,26 @@ def edited(variants, **columns):
     return replace(variants, frame=variants.frame.with_columns(**columns))
 
 
-def slow_line(x, y, v, variance, null, blocks, fixed=None):
+def slow_line(x, n, y, v, variance, null, blocks, fixed, method):
     """(slope, intercept) from all variants, and the same refitted without each block."""
 
     def solve(weight, keep):
-        design = np.column_stack([x, np.ones_like(x)] if fixed is None else [x])
-        root = np.sqrt(weight[keep])
-        fit = np.linalg.lstsq(design[keep] * root[:, None], (y[keep] - (fixed or 0)) * root)[0]
-        return fit if fixed is None else np.append(fit, fixed)
+        columns = [x] if fixed is not None else [x, np.ones_like(x), n / n.mean() - 1][: 2 if method == "ldsc" else 3]
+        X, W = np.column_stack(columns)[keep], weight[keep, None]
+        ridge = np.diag([0, 0, 1e-4 * W.sum()][: len(columns)])
+        fit = np.linalg.solve(X.T @ (W * X) + ridge, (W * X).T @ (y[keep] - (fixed or 0)))
+        return fit[:2] if fixed is None else np.append(fit, fixed)
 
     null = null if fixed is None else fixed
     line, everything = ((y.mean() - null) / x.mean(), null), np.arange(len(x))
-    for _ in range(3):
+    for _ in range(3 if method == "ldsc" else 1):
         weight = 1 / (variance(*line) * np.maximum(v, 1))
         line = solve(weight, everything)
     edges = np.linspace(0, len(x), blocks + 1).astype(int)
     return line, np.array([solve(weight, np.delete(everything, slice(*edges[k : k + 2]))) for k in range(blocks)])
 
 
-def slow_correlation(first, second, scores, blocks, *, weights=None, fixed=(None, None, None)):
+def slow_correlation(first, second, scores, blocks, *, weights=None, fixed=(None, None, None), method="default"):
     table = scores.table.assign(v=(weights or scores).table["ld_score"])
     table = table.merge(first.table, on="variant").merge(second.table, on="variant", suffixes=("1", "2"))
     ld, v, z1, z2, n1, n2 = (table[name].to_numpy() for name in ("ld_score", "v", "z1", "z2", "n1", "n2"))
@@ -71,14 +72,19 @@ def slow_correlation(first, second, scores, blocks, *, weights=None, fixed=(None
         return a + n * np.clip(h2, 0, 1) * per_n
 
     def spread(g, a):
-        return mean(n1, *one) * mean(n2, *two) + (a + n12 * np.clip(g, -1, 1) * per_n) ** 2
+        return mean(n1, *own[0]) * mean(n2, *own[1]) + (a + n12 * np.clip(g, -1, 1) * per_n) ** 2
 
     def se(values):
         return np.sqrt((blocks - 1) / blocks * np.sum((values - values.mean()) ** 2))
 
-    one, ones = slow_line(n1 * ld / scores.m, z1**2, v, lambda h, a: mean(n1, h, a) ** 2, 1, blocks, fixed[0])
-    two, twos = slow_line(n2 * ld / scores.m, z2**2, v, lambda h, a: mean(n2, h, a) ** 2, 1, blocks, fixed[1])
-    cross, crosses = slow_line(n12 * ld / scores.m, z1 * z2, v, spread, 0, blocks, fixed[2])
+    def fit(n, y, variance, null, fixed):
+        return slow_line(n * ld / scores.m, n, y, v, variance, null, blocks, fixed, method)
+
+    one, ones = fit(n1, z1**2, lambda h, a: mean(n1, h, a) ** 2, 1, fixed[0])
+    two, twos = fit(n2, z2**2, lambda h, a: mean(n2, h, a) ** 2, 1, fixed[1])
+    starts = [(np.mean(z**2 - 1) / np.mean(n * ld / scores.m), 1) for z, n in [(z1, n1), (z2, n2)]]
+    own = (one, two) if method == "ldsc" else starts
+    cross, crosses = fit(n12, z1 * z2, spread, 0, fixed[2])
     return {
         "rg": cross[0] / np.sqrt(one[0] * two[0]),
         "rg_se": se(crosses[:, 0] / np.sqrt(ones[:, 0] * twos[:, 0])),

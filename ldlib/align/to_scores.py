@@ -37,6 +37,7 @@ class AlignedTrait:
     z: Floats  # NaN where the GWAS lacks the variant
     n: Floats
     size: Size  # what kind of N that is. Its values are not kept
+    stated: tuple[Floats, Size] | None = None  # N as the file or the user gave it, where the data gave another
     prevalence: float | None = None
     people: tuple[float | None, float | None] = (None, None)  # the most at any variant, and the share of cases
     frequency: Floats | None = None  # of the allele that z counts, unless `minor_frequency`
@@ -60,6 +61,10 @@ class AlignedTrait:
         sized = self.n > 0
         return sized if (self.present & ~sized).any() else None
 
+    def as_stated(self) -> "AlignedTrait":
+        """With the N that ldsc would use."""
+        return replace(self, n=self.stated[0], size=self.stated[1], stated=None) if self.stated else self
+
     def __repr__(self) -> str:
         return f"AlignedTrait({self.source!r}, variants={np.count_nonzero(self.present):,})"
 
@@ -70,7 +75,7 @@ def fingerprint(scores: LDScores) -> int:
 
 
 def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
-    frame, size, matches = gwas.frame, gwas.stated_size, match_variants(gwas, scores)
+    frame, size, matches = gwas.frame, gwas.size, match_variants(gwas, scores)
     alleles = Alleles.of(frame)
     kind, has_alleles = alleles.kind, bool((alleles.effect != ABSENT).any())
     own, partner, scored = _one_to_one(matches.pairs, frame["variant"], len(scores), kind > 0)
@@ -90,6 +95,7 @@ def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
         frequency = 0.5 + (laid(frame["frequency"]) - 0.5) * sign
     elif "maf" in frame:
         frequency = laid(gwas.maf)
+    stated = gwas.stated_size
     lone = has_alleles and (alleles.other == ABSENT).all()
     origin = Origin(gwas.source, gwas.about, gwas.reading, (*gwas.notes, *matches.notes), gwas.allele_assumed)
     return AlignedTrait(
@@ -98,6 +104,7 @@ def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
         z=z,
         n=laid(size.values),
         size=replace(size, values=size.values.clear()),
+        stated=(laid(stated.values), replace(stated, values=stated.values.clear())) if size.from_data else None,
         people=(cast("float | None", frame["n"].max()), gwas.case_fraction),
         frequency=frequency,
         minor_frequency=minor,

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan, nan
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ldlib.align.to_scores import AlignedTrait
 from ldlib.analyse import evidence
 from ldlib.analyse.design import Design, Sample
+from ldlib.analyse.fitting import NO_LINE, fit_lines, fit_loci
 from ldlib.analyse.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, described, examined
 from ldlib.analyse.traits import place, with_prevalence
 from ldlib.estimate.jackknife import Estimate, correlation
@@ -39,12 +40,17 @@ class Correlation(Fitted):
     second: Heritability
     free: Correlation | None = None  # the fit with free intercepts, where any of this one's was fixed
     identical: bool = False  # the same z-scores twice, up to sign
+    ldsc: Estimate = NO_LINE.slope  # what `ldsc.py --rg` estimates, where the evidence is kept
     q: float = nan  # the false discovery rate, among the pairs of `genetic_correlations`
     expected_intercept: float | None = None  # what a stated overlap predicts
 
     @property
     def names(self) -> Pair:
         return self.first.name, self.second.name
+
+    @property
+    def polygenic(self) -> Self:
+        return replace(self, loci=(), first=self.first.polygenic, second=self.second.polygenic)
 
     @property
     def rank(self) -> float:
@@ -83,7 +89,7 @@ class Correlation(Fitted):
         if self.bad_input or not isnan(self.rg_se):
             return self.bad_input
         for trait in (self.first, self.second):
-            if trait.h2 <= 0:
+            if trait.line.slope.value <= 0:
                 return f"Too little signal: the heritability estimate of {trait.name} is not above zero."
         for trait in (self.first, self.second):
             if (trait.line.slope.leave_one_out <= 0).any():
@@ -102,7 +108,10 @@ class Correlation(Fitted):
             row |= {"free_intercept": free.intercept, "free_intercept_se": free.intercept_se}
         for side, trait in (("first", self.first), ("second", self.second)):
             row |= {f"{side}_h2": trait.h2, f"{side}_h2_se": trait.h2_se, f"{side}_scale": trait.scale.name}
-        return row | {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
+        row |= {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
+        polygenic = self.polygenic if self.loci else self
+        row |= {"polygenic_rg": polygenic.rg, "polygenic_rg_se": polygenic.rg_se, "large_loci": len(self.loci)}
+        return row | {"ldsc_rg": self.ldsc.value, "ldsc_rg_se": self.ldsc.se}
 
     def __repr__(self) -> str:
         return f"Correlation({self.first.name!r}, {self.second.name!r}, rg={self.rg:.4g}, rg_se={self.rg_se:.2g})"
@@ -113,6 +122,7 @@ def genetic_correlation(
     second: Sumstats | AlignedTrait,
     scores: LDScores,
     *,
+    method: str = "default",
     blocks: int | None = None,
     intercepts: tuple[float | None, float | None] = (None, None),
     cross_intercept: float | None = None,
@@ -133,7 +143,7 @@ def genetic_correlation(
     >>> 0 < low < 0.6 < high  # They are simulated with a correlation of 0.6
     True
     """
-    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc)
+    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc, method)
     for value in intercepts:
         check_intercept(value)
     placed = Executor().map(place, (first, second), shared=scores)
@@ -147,33 +157,35 @@ def fit_pair(
     """`closely` adds the evidence that takes time."""
     sample = design.select(*traits)
     free = _fit(names, sample, FREE, None, closely)
-    return free if fixed == FREE else _fit(names, sample, fixed, free, closely)
+    fit = free if fixed == FREE else _fit(names, sample, fixed, free, closely)
+    if closely and not sample.ldsc:
+        return replace(fit, ldsc=_fit(names, design.select(*traits, ldsc=True), fixed, None, False).estimate)
+    return replace(fit, ldsc=fit.estimate) if sample.ldsc else fit
 
 
 def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:
-    own = []
-    for which, squares in enumerate(sample.squares):
-        line = squares.fit(squares.reweighted(squares.start(fixed[which]), fixed[which]), fixed[which])
+    (_, one), (_, two), (products, across) = fit_lines(sample, fixed)
+    if (sign := _sign_if_identical(sample)) and fixed == FREE:
+        across = Line(two.slope.times(sign), two.intercept.times(sign), sign * two.drift, sign * two.in_stretches)
+    loci, own = fit_loci(sample, [one, two, across]), []
+    for which, line in enumerate([one, two]):
         beside = (free.first, free.second)[which] if free else None
-        trait = replace(described(names[which], sample, which, line), free=beside)
+        trait = replace(described(names[which], sample, which, line, loci[which]), free=beside)
         own.append(examined(trait, sample, which) if closely else trait)
-    products, sign = sample.products([trait.line.guess for trait in own]), _sign_if_identical(sample)
-    if sign and fixed == FREE:
-        line = Line(line.slope.times(sign), line.intercept.times(sign))
-    else:
-        line = products.fit(products.reweighted(products.start(fixed[2]), fixed[2]), fixed[2])
-    return Correlation(
+    fit = Correlation(
         settings=sample.design.settings,
-        line=line,
+        regressed=across,
+        loci=loci[2],
         first=own[0],
         second=own[1],
         variants=len(sample),
+        mean_n=products.mean_n,
         steps=sample.steps,
         free=free,
         identical=bool(sign),
-        points=evidence.binned(products, line) if closely else {},
-        influence=evidence.influence(correlation(line.slope, own[0].line.slope, own[1].line.slope), sample),
+        points=evidence.binned(products, across) if closely else {},
     )
+    return replace(fit, influence=evidence.influence(fit.estimate, sample))
 
 
 def _sign_if_identical(sample: Sample) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from ldlib.align.to_scores import AlignedTrait, Origin
 from ldlib.analyse.correlation import Correlation, Intercepts, Pair, fit_pair
 from ldlib.analyse.design import Design
 from ldlib.analyse.heritability import Heritability, check_intercept, fit_heritability
+from ldlib.analyse.structure import Structure
 from ldlib.analyse.traits import expected_intercepts, place, with_prevalence
 from ldlib.errors import InputError, expect, suggest
 from ldlib.executor import Executor
@@ -23,7 +25,7 @@ from ldlib.tables import LDScores, Region, Sumstats
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_EXAMINED = 6  # pairs whose binned regressions are kept
+FEWEST_EXAMINED, EXAMINED_VARIANTS = 6, 3_000_000  # evidence is kept for this many pairs, or variants in all pairs
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,6 +67,22 @@ class Correlations(Result):
     def qq_table(self) -> pd.DataFrame:
         return as_table([{"trait": name, **row} for name, it in self.heritabilities.items() for row in _rows(it.qq)])
 
+    @property
+    def large_loci(self) -> pd.DataFrame:
+        """What each large locus adds to a trait's heritability (where both names are its own) or to a covariance."""
+        fits = [fit for fit in (*self.heritabilities.values(), *self.pairs.values()) if fit.loci]
+        rows = [(fit.names, row) for fit in fits for row in fit.large_loci.to_dict("records")]
+        columns = ["first", "second", *next(iter(self.heritabilities.values())).large_loci]
+        return as_table([{"first": names[0], "second": names[-1], **row} for names, row in rows]).reindex(
+            columns=columns
+        )
+
+    @cached_property
+    def structure(self) -> Structure:
+        """S, V and I of the traits that could be used."""
+        self.require_estimates()
+        return Structure.of([trait for trait in self.heritabilities.values() if not trait.bad_input], self.pairs)
+
     def require_estimates(self) -> None:
         """Raise the first fault if no pair, or the only trait, could be fitted."""
         faults = [each.bad_input for each in (self.pairs or self.heritabilities).values()]
@@ -79,6 +97,7 @@ def genetic_correlations(
     traits: Mapping[str, Sumstats | AlignedTrait],
     scores: LDScores,
     *,
+    method: str = "default",
     against: str | None = None,
     blocks: int | None = None,
     intercepts: Mapping[str, float] | float | None = None,
@@ -103,7 +122,7 @@ def genetic_correlations(
     Correlations(traits=3, pairs=2)
     """
     expect("traits", traits, Mapping, "Give names and their GWAS, as ldlib.read_traits returns them.")
-    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc)
+    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc, method)
     wanted = [(against, name) for name in traits if name != against] if against else list(combinations(traits, 2))
     own = intercepts if isinstance(intercepts, Mapping) else dict.fromkeys(traits, intercepts)
     cross = cross_intercepts if isinstance(cross_intercepts, Mapping) else dict.fromkeys(wanted, cross_intercepts)
@@ -116,18 +135,7 @@ def genetic_correlations(
     for name, gwas in traits.items():
         expect(name, gwas, Sumstats | AlignedTrait, "Read it first, with ldlib.read_traits or ldlib.read_sumstats.")
         check_intercept(own.get(name))
-    placed: dict[str, AlignedTrait] = {}
-
-    def alone(name: str, _: None) -> Heritability:
-        gwas = traits[name]
-        try:
-            placed[name] = with_prevalence(place(gwas, scores), prevalences.get(name))
-            return fit_heritability(name, placed[name], design, own.get(name))
-        except InputError as error:
-            origin = gwas.origin if isinstance(gwas, AlignedTrait) else Origin(gwas.source)
-            return Heritability(name=name, origin=origin, settings=design.settings, bad_input=str(error))
-
-    singles = dict(zip(traits, Executor().map(alone, traits), strict=True))
+    placed, singles = _each_alone(traits, scores, design, own, prevalences)
     usable = {name: placed[name] for name, trait in singles.items() if not trait.bad_input}
     expected = expected_intercepts(overlaps, placed)
 
@@ -136,11 +144,12 @@ def genetic_correlations(
         fits = where.map(_task, tasks, shared=(usable, design, closely), label="Pairs")
         return {names: fit for (names, _), fit in zip(tasks, fits, strict=True)}
 
-    few = len(wanted) <= MOST_EXAMINED
+    room = max(FEWEST_EXAMINED, EXAMINED_VARIANTS // max(1, *(trait.variants for trait in singles.values())))
+    few = len(wanted) <= room
     fits = fit([pair for pair in wanted if usable.keys() >= set(pair)], few, executor or Executor())
     if not few:
         fitted = sorted((pair for pair in fits.values() if isinstance(pair, Correlation)), key=lambda pair: pair.rank)
-        fits |= fit([pair.names for pair in fitted[:MOST_EXAMINED]], True, Executor())
+        fits |= fit([pair.names for pair in fitted[:room]], True, Executor())
     pairs = [_or_failed(fits.get((a, b)), singles[a], singles[b]) for a, b in wanted]
     return Correlations(
         heritabilities=singles,
@@ -149,6 +158,35 @@ def genetic_correlations(
             for pair, q in zip(pairs, q_values([pair.p for pair in pairs]), strict=True)
         },
     )
+
+
+def _each_alone(
+    traits: Mapping[str, Sumstats | AlignedTrait],
+    scores: LDScores,
+    design: Design,
+    intercepts: Mapping[str, float | None],
+    prevalences: Mapping[str, float],
+) -> tuple[dict[str, AlignedTrait], dict[str, Heritability]]:
+    """The traits that could be placed, and every trait's heritability or its fault."""
+    placed: dict[str, AlignedTrait] = {}
+    singles = {
+        name: Heritability(name=name, origin=getattr(gwas, "origin", Origin(gwas.source)), settings=design.settings)
+        for name, gwas in traits.items()
+    }
+
+    def attempt(name: str, fitting: bool) -> None:
+        try:
+            if fitting:
+                singles[name] = fit_heritability(name, placed[name], design, intercepts.get(name))
+            else:
+                placed[name] = with_prevalence(place(traits[name], scores), prevalences.get(name))
+        except InputError as error:
+            singles[name] = replace(singles[name], bad_input=str(error))
+
+    Executor().map(attempt, traits, shared=False)
+    design.share_stretches(placed.values())
+    Executor().map(attempt, placed, shared=True)
+    return {name: placed[name] for name in traits if name in placed}, singles
 
 
 def q_values(p_values: ArrayLike) -> Floats:

@@ -1,28 +1,33 @@
 """Which variants enter an LD score regression, with what weights, and in which jackknife blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ldlib.align.to_scores import AlignedTrait, shared_rows
-from ldlib.errors import InputError, expect
+from ldlib.errors import InputError, expect, suggest
 from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
+from ldlib.estimate.large_loci import FLANK, LEAST_CHI2, is_large
 from ldlib.estimate.regression import Guess, Regression
 from ldlib.read.datasets import credit
 from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
 from ldlib.tables import MHC, LDScores, Region, Step, is_human
 
 FEWEST_VARIANTS = 20
+MEDIAN_CHI2 = 0.4549  # without signal, rounded as in ldsc
+METHODS = ("default", "ldsc")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The LD scores and the options of a regression, as its result remembers them."""
 
+    method: str
     scores: str
     about: str
     notes: tuple[str, ...]
@@ -33,6 +38,14 @@ class Settings:
     chi2_max: float | None
     exclude: tuple[Region, ...]
     without_mhc: bool
+
+
+class Large(NamedTuple):
+    """The large loci that a regression leaves out, as rows of the LD scores."""
+
+    inside: Mask
+    spans: Indices  # where each starts, and where it has ended
+    outliers: Sequence[Indices]  # each trait's large variants
 
 
 class Design:
@@ -46,6 +59,7 @@ class Design:
         chi2_max: float | None = None,
         exclude: Sequence[str | Region] = (),
         keep_mhc: bool = False,
+        method: str = "default",
     ) -> None:
         expect("scores", scores, LDScores, "Read them first, as in ldlib.read_ld_scores('eur').")
         expect("weights", weights, LDScores | None, "Read them first, with ldlib.read_ld_scores.")
@@ -54,8 +68,10 @@ class Design:
             expect(name, value, Real | None, "Give a number.")
         if blocks is not None and not (blocks >= 2 and blocks == int(blocks)):
             raise InputError(f"blocks is {blocks}, but a jackknife needs a whole number from 2 up. Leave it unset.")
+        if method not in METHODS:
+            raise InputError(f"There is no method '{method}'. {suggest(method, METHODS)}")
         scores.check_for_regression()
-        self.blocks, self.places = blocks, scores.frame["chrom", "pos"]
+        self.blocks, self.places = blocks, scores.frame["variant", "chrom", "pos"]
         self.ld_score, self.weight_score = scores.frame["ld_score"].to_numpy(), None
         self.single_ld_score = self.ld_score.astype(np.float32)
         self.maf = scores.frame["maf"].to_numpy() if "maf" in scores.frame else None
@@ -70,7 +86,10 @@ class Design:
             self.filters.append((f"no regression weight in {weights.source}", rows >= 0))
         # A block must far outlast LD. Among HapMap3 variants that is 1,000; denser scores or longer LD need more.
         self.block_size = max(1000, 40 * float(self.ld_score.mean()) * min(1, len(scores) / scores.m))
+        self.density = (scores.m_all or scores.m) / len(scores)  # variants that the scores sum over, for each score
+        self.stretches: Indices | None = None  # rows at which the blocks start that all regressions share
         self.settings = Settings(
+            method=method,
             scores=scores.source,
             about=credit(scores.source),
             notes=scores.notes,
@@ -97,8 +116,16 @@ class Design:
     def edges(self, variants: int) -> Indices:
         return block_edges(variants, int(self.blocks or np.clip(variants // self.block_size, 5, GENOME_BLOCKS)))
 
-    def select(self, *traits: AlignedTrait) -> "Sample":
-        """The variants that a regression of one trait or two uses."""
+    def share_stretches(self, traits: Iterable[AlignedTrait]) -> None:
+        """Have each regression also leave out the same stretches, so that their errors can be compared."""
+        rows = np.flatnonzero(np.any([trait.present for trait in traits], axis=0))
+        if len(rows) >= FEWEST_VARIANTS:
+            self.stretches = np.array([0, *rows[self.edges(len(rows))[1:-1]], len(self.places)])
+
+    def select(self, *traits: AlignedTrait, ldsc: bool = False) -> "Sample":
+        """The variants that a regression of one trait or two uses. `ldsc` selects as that method does."""
+        if ldsc := ldsc or self.settings.method == "ldsc":
+            traits = tuple(trait.as_stated() for trait in traits)
         used, earlier = shared_rows(*traits) if len(traits) == 2 else (traits[0].present, traits[0].steps)
         filters = [("no sample size", trait.sized) for trait in traits if trait.sized is not None] + self.filters
         if (limit := self.settings.chi2_max) is not None:
@@ -116,7 +143,40 @@ class Design:
                 f"{self.settings.scores} ({losses or 'none was removed'}). Check that they cover the same part of the "
                 "genome."
             )
-        return Sample(self, traits, used, tuple(steps), self.edges(count))
+        large = None if ldsc else self.large_loci(traits, used)
+        # Where most of the variants are in large loci, too few would be left to tell what is large.
+        if large is None or (inside := int(np.count_nonzero(large.inside))) > min(count / 2, count - FEWEST_VARIANTS):
+            return replace(self.sample(traits, used, ldsc=ldsc), steps=tuple(steps))
+        steps.append(Step("in a large locus, which is estimated on its own", inside, count - inside))
+        return replace(self.sample(traits, used & ~large.inside), steps=tuple(steps), large=large)
+
+    def sample(self, traits: tuple[AlignedTrait, ...], used: Mask, *, ldsc: bool = False) -> "Sample":
+        return Sample(self, traits, used, self.edges(int(np.count_nonzero(used))), ldsc)
+
+    def large_loci(self, traits: Sequence[AlignedTrait], used: Mask) -> Large | None:
+        some, outliers = slice(None, None, 1 + int(np.count_nonzero(used)) // 20_000), []
+        for trait in traits:
+            rows = np.flatnonzero(np.abs(trait.z) > LEAST_CHI2**0.5)
+            if len(rows := rows[used[rows]]):
+                inflation = float(np.median(trait.z[some][used[some]] ** 2)) / MEDIAN_CHI2
+                relative_ld = self.ld_score[rows] / self.ld_score[some][used[some]].mean()
+                rows = rows[is_large(trait.z[rows], trait.n[rows], relative_ld, inflation)]
+            outliers.append(rows)
+        if not len(rows := np.unique(np.concatenate(outliers))):
+            return None
+        where = self.along_genome[rows]
+        apart = np.diff(where) > 2 * FLANK
+        first, last = where[np.append(True, apart)] - FLANK, where[np.append(apart, True)] + FLANK
+        spans = np.column_stack([self.along_genome.searchsorted(first), self.along_genome.searchsorted(last, "right")])
+        inside = np.zeros_like(used)
+        for start, end in spans:
+            inside[start:end] = used[start:end]
+        return Large(inside, spans, outliers)
+
+    @cached_property
+    def along_genome(self) -> Indices:
+        """Positions that rise from one chromosome to the next."""
+        return (self.places["chrom"].rle_id().cast(pl.Int64) * 2**40 + self.places["pos"].fill_null(0)).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +186,10 @@ class Sample:
     design: Design
     traits: tuple[AlignedTrait, ...]
     used: Mask  # of the LD scores' rows
-    steps: tuple[Step, ...]  # what removed the others
     edges: Indices  # of the jackknife blocks, among the variants used
+    ldsc: bool
+    steps: tuple[Step, ...] = ()  # what removed the other variants
+    large: Large | None = None
 
     def __len__(self) -> int:
         return int(self.edges[-1])
@@ -148,7 +210,8 @@ class Sample:
         floored = np.maximum(ld, 1)
         v = floored if design.weight_score is None else np.maximum(take(design.weight_score), 1)
         m, columns = float(design.settings.m), [(take(trait.z), take(trait.n)) for trait in self.traits]
-        return [Regression(z, z, n, ld, floored, v, m, self.edges) for z, n in columns]
+        stretches = None if design.stretches is None else self.rows.searchsorted(design.stretches)
+        return [Regression(z, z, n, ld, floored, v, m, self.edges, (), not self.ldsc, stretches) for z, n in columns]
 
     def products(self, lines: Sequence[Guess]) -> Regression:
         """The regression of z1 z2, given each trait's own line."""

@@ -6,7 +6,7 @@ from math import nan
 
 import numpy as np
 
-from ldlib.analyse.design import Sample
+from ldlib.analyse.design import MEDIAN_CHI2, Sample
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.estimate.regression import Line, Regression
 from ldlib.results import Floats
@@ -32,6 +32,24 @@ class Ancestry:
     correlation: float  # of its MAF with the panel's or, if `from_ld`, with the log of the LD score
     differs: bool
     from_ld: bool
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How much of the LD scores' genome a regression's variants span."""
+
+    share: float = nan  # of the stretches of 200 LD scores, those in which any variant was used
+    ends: str = ""  # the first and last positions, if they fall short of the LD scores' by over 1%
+
+
+def extent(sample: Sample) -> Extent:
+    used = sample.used if sample.large is None else sample.used | sample.large.inside
+    share = float(np.logical_or.reduceat(used, np.arange(0, len(used), 200)).mean())
+    before, after = int(used.argmax()), int(used[::-1].argmax())
+    if before + after <= len(used) / 100:
+        return Extent(share)
+    first, last = sample.design.places[[before, -1 - after]].iter_rows(named=True)
+    return Extent(share, f"{first['chrom']}:{first['pos']} to {last['chrom']}:{last['pos']}")
 
 
 def binned(regression: Regression, line: Line) -> Points:
@@ -60,7 +78,7 @@ def quantiles(z: Floats) -> tuple[Points, float]:
     ordered, count = np.sort(z * z), len(z)
     rank = np.unique(np.geomspace(1, count, 200).round().astype(int))
     median = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    return {"expected_p": (rank - 0.5) / count, "chi2": ordered[-rank].astype(float)}, median / 0.4549
+    return {"expected_p": (rank - 0.5) / count, "chi2": ordered[-rank].astype(float)}, median / MEDIAN_CHI2
 
 
 def influence(estimate: Estimate, sample: Sample) -> Influence | None:

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf, isnan, nan
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ldlib.align.to_scores import AlignedTrait, Origin
 from ldlib.analyse import evidence
-from ldlib.analyse.design import FEWEST_VARIANTS, Design, Sample, Settings
+from ldlib.analyse.design import Design, Sample, Settings
+from ldlib.analyse.fitting import NO_LINE, LargeLocus, fit_lines, fit_loci, fit_two_step
 from ldlib.analyse.traits import place, with_prevalence
 from ldlib.errors import InputError
 from ldlib.estimate.jackknife import Estimate
 from ldlib.estimate.liability import Scale
-from ldlib.estimate.regression import Line, two_step
+from ldlib.estimate.regression import Line
 from ldlib.results import Result, as_table
 from ldlib.tables import LDScores, Region, Step, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NO_LINE = Line(Estimate.fixed(), Estimate.fixed())
+LEAST_COVERED = 0.01  # the share of the genome from which heritability may be extrapolated
 NO_SPREAD = "The LD scores or the z-scores hardly vary among these variants, so no line can be fitted."
 
 
@@ -35,12 +37,38 @@ class Fitted(Result):
     shown_by = "correlation:REGRESSION"
 
     settings: Settings
-    line: Line = NO_LINE
+    regressed: Line = NO_LINE  # of the variants outside the large loci
+    loci: tuple[LargeLocus, ...] = ()
     variants: int = 0
+    mean_n: float = nan
     steps: tuple[Step, ...] = ()
     points: evidence.Points = field(default_factory=dict)  # the regression in bins of LD score
     influence: evidence.Influence | None = None
     bad_input: str = ""  # why the files could not be used; never a lack of signal
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @cached_property
+    def line(self) -> Line:
+        """The regression's line, with what the large loci add to its slope."""
+        slope, added = self.regressed.slope, sum(locus.adds for locus in self.loci)
+        shifts = np.ravel([locus.shifts for locus in self.loci])
+        return replace(self.regressed, slope=Estimate(slope.value + added, slope.leave_one_out + added, shifts))
+
+    @property
+    def polygenic(self) -> Self:
+        """The same result without the large loci."""
+        return replace(self, loci=())
+
+    @property
+    def large_loci(self) -> pd.DataFrame:
+        """What each large locus adds to the heritability, or to the genetic covariance."""
+        columns = {"region": [str(it.region) for it in self.loci], "lead_variant": [it.lead for it in self.loci]}
+        errors = [float(np.linalg.norm(it.shifts)) for it in self.loci]
+        chi2 = [it.chi2 for it in self.loci]
+        return as_table(columns | {"chi2": chi2, "adds": [it.adds for it in self.loci], "adds_se": errors})
 
     @property
     def intercept(self) -> float:
@@ -79,29 +107,60 @@ class Heritability(Fitted):
     cutoff: float | None = None  # the chi-square under which variants gave the intercept, in a two-step fit
     two_step: Line = NO_LINE  # what `ldsc.py --h2` estimates from the same variants
     mean_chi2: float = nan
-    mean_n: float = nan
     lambda_gc: float = nan
-    genome_covered: float = nan  # the share of the stretches of 200 LD scores in which any variant was used
+    extent: evidence.Extent = field(default_factory=evidence.Extent)
     qq: evidence.Points = field(default_factory=dict)
     ancestry: evidence.Ancestry | None = None  # None if it could not be checked
 
     @property
+    def names(self) -> tuple[str]:
+        return (self.name,)
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate.fixed() if self.withheld else self.line.slope
+
+    @property
     def h2(self) -> float:
-        return self.line.slope.value
+        return self.estimate.value
 
     @property
     def h2_se(self) -> float:
-        return self.line.slope.se
+        return self.estimate.se
 
     def liability(self, prevalence: float | None = None) -> Estimate:
         """On the liability scale, at the trait's own prevalence or another. NaN unless the trait is binary."""
-        return self.line.slope.times(self.scale.to_liability(prevalence))
+        return self.estimate.times(self.scale.to_liability(prevalence))
 
     @property
     def ratio(self) -> Estimate:
         """(intercept - 1) / (mean chi-square - 1): the share of the inflation that is not polygenic."""
         excess = Estimate(self.intercept - 1, self.line.intercept.leave_one_out - 1)
         return excess.times(1 / (self.mean_chi2 - 1) if self.mean_chi2 > 1 else nan)
+
+    @property
+    def genome_covered(self) -> float:
+        return self.extent.share
+
+    @property
+    def part(self) -> Estimate:
+        """The heritability of the part of the genome that the variants span."""
+        rest = self.regressed.slope.times(1 - self.genome_covered)
+        return self.line.slope - replace(rest, shifts=0 * self.line.slope.shifts)
+
+    @property
+    def withheld(self) -> str:
+        """Why the slope is not given as a heritability, or nothing."""
+        slope, most = self.line.slope, 10 if self.scale.case_fraction else 2  # Ascertainment can take it past 1.
+        if self.settings.method == "ldsc":
+            return ""
+        if self.genome_covered < LEAST_COVERED:
+            return (
+                f"Its variants span {self.genome_covered:.2%} of the genome, which is too little to extrapolate from."
+            )
+        if slope.z(most) > 4:
+            return f"A sample size of {self.mean_n:,.0f} would make it {slope.value:,.1f}, so N is too small. Check it."
+        return ""
 
     @property
     def extrapolated(self) -> bool:
@@ -111,10 +170,10 @@ class Heritability(Fitted):
     @property
     def reason(self) -> str:
         """Why there is no estimate, or nothing."""
-        return self.bad_input or (NO_SPREAD if isnan(self.h2_se) else "")
+        return self.bad_input or self.withheld or (NO_SPREAD if isnan(self.h2_se) else "")
 
     def row(self) -> dict[str, Any]:
-        (low, high), liability, free = self.line.slope.interval(), self.liability(), self.free
+        (low, high), liability, free = self.estimate.interval(), self.liability(), self.free
         row = {"trait": self.name, "h2": self.h2, "h2_se": self.h2_se, "h2_low": low, "h2_high": high}
         row |= {"h2_z": self.line.slope.z(), "scale": self.scale.name, "sample_size": self.scale.sample_size}
         row |= {"h2_liability": liability.value, "h2_liability_se": liability.se}
@@ -127,6 +186,13 @@ class Heritability(Fitted):
         row |= {"genome_covered": self.genome_covered, "extrapolated": self.extrapolated}
         row |= {"variants": self.variants, "blocks": self.blocks, "reason": self.reason}
         row |= {"two_step_h2": self.two_step.slope.value, "two_step_h2_se": self.two_step.slope.se}
+        row |= {
+            "polygenic_h2": self.polygenic.h2,
+            "polygenic_h2_se": self.polygenic.h2_se,
+            "large_loci": len(self.loci),
+        }
+        row |= {"part_h2": self.part.value, "part_h2_se": self.part.se}
+        row |= {"h2_over_intercept": self.h2 / self.intercept if 0 < self.intercept < 1 else nan}
         row |= {"h2_without_driving_block": self.influence.without if self.influence else nan}
         return row | {"ancestry_correlation": self.ancestry.correlation if self.ancestry else nan}
 
@@ -138,6 +204,7 @@ def heritability(
     gwas: Sumstats | AlignedTrait,
     scores: LDScores,
     *,
+    method: str = "default",
     two_step: float | None = None,
     intercept: float | None = None,
     blocks: int | None = None,
@@ -149,7 +216,9 @@ def heritability(
 ) -> Heritability:
     """Fit E(z_j^2) = intercept + N_j h^2 l_j / M, with standard errors from a block jackknife.
 
-    two_step: take the intercept from the variants whose z^2 is under this. 30 gives what `ldsc.py --h2` prints.
+    method: by default the intercept may follow N, and large loci are estimated on their own and added. "ldsc" does
+        neither, and gives ldsc's numbers.
+    two_step: as ldsc, with the intercept from the variants whose z^2 is under this. `ldsc.py --h2` uses 30.
     intercept: fix it at this value. The result's `free` then holds the usual fit.
     blocks: by default 200 on a whole genome, and fewer on less, so that each is longer than the LD.
     prevalence: of a binary trait, for the liability scale. The GWAS must have an effective N or a case fraction.
@@ -161,7 +230,7 @@ def heritability(
     >>> round(ldlib.heritability(ldlib.read_sumstats("height"), scores).h2, 3)  # of chromosome 22
     0.005
     """
-    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc)
+    design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc, method if two_step is None else "ldsc")
     check_intercept(intercept)
     if two_step is not None and intercept is not None:
         raise InputError("two_step estimates the intercept, so it cannot be used with a fixed one. Leave one out.")
@@ -173,44 +242,35 @@ def fit_heritability(
     name: str, trait: AlignedTrait, design: Design, intercept: float | None, cutoff: float | None = None
 ) -> Heritability:
     """One trait on all its variants, with all its evidence."""
-    sample = design.select(trait)
-    squares, in_two_steps = sample.squares[0], _two_step(sample, 30 if cutoff is None else cutoff)
+    in_two_steps = fit_two_step(design.select(trait, ldsc=True), 30 if cutoff is None else cutoff)
     if cutoff is not None and in_two_steps is NO_LINE:
         raise InputError(f"two_step={cutoff} leaves too little of {name}. It is a chi-square, usually 30.")
+    sample = design.select(trait)
 
     def fit(fixed: float | None, free: Heritability | None) -> Heritability:
-        line = in_two_steps if cutoff else squares.fit(squares.reweighted(squares.start(fixed), fixed), fixed)
-        result = replace(described(name, sample, 0, line), free=free, cutoff=cutoff, two_step=in_two_steps)
-        return examined(result, sample, 0)
+        line = in_two_steps if cutoff else fit_lines(sample, [fixed])[0][1]
+        result = described(name, sample, 0, line, *fit_loci(sample, [line]))
+        return examined(replace(result, free=free, cutoff=cutoff, two_step=in_two_steps), sample, 0)
 
     return fit(intercept, None if intercept is None else fit(None, None))
 
 
-def _two_step(sample: Sample, cutoff: float) -> Line:
-    is_weak = sample.traits[0].z ** 2 < cutoff
-    weak = np.flatnonzero(is_weak[sample.used])
-    if cutoff <= 1 or len(weak) < FEWEST_VARIANTS:
-        return NO_LINE
-    fewer = replace(sample, used=sample.used & is_weak, edges=sample.design.edges(len(weak)))
-    edges = np.array([0, *weak[fewer.edges[1:-1]], len(sample)])
-    return two_step(replace(sample.squares[0], edges=edges), fewer.squares[0])
-
-
-def described(name: str, sample: Sample, which: int, line: Line) -> Heritability:
+def described(name: str, sample: Sample, which: int, line: Line, loci: tuple[LargeLocus, ...]) -> Heritability:
     """The result for one of a sample's traits, without the evidence that takes time."""
     trait, squares = sample.traits[which], sample.squares[which]
-    size = trait.size
+    size, binary = trait.size, trait.size.binary or trait.prevalence is not None
     return Heritability(
         name=name,
         origin=trait.origin,
         settings=sample.design.settings,
-        scale=Scale(size.kind, size.case_fraction, trait.prevalence, size.binary or trait.prevalence is not None),
-        line=line,
+        scale=Scale(size.kind, size.case_fraction, trait.prevalence, binary, size.from_data),
+        regressed=line,
+        loci=loci,
         variants=len(sample),
         steps=sample.steps,
         mean_chi2=squares.mean_y,
-        mean_n=float(squares.n.mean()),
-        genome_covered=float(np.logical_or.reduceat(sample.used, np.arange(0, len(sample.used), 200)).mean()),
+        mean_n=squares.mean_n,
+        extent=evidence.extent(sample),
     )
 
 
@@ -219,7 +279,7 @@ def examined(result: Heritability, sample: Sample, which: int) -> Heritability:
     qq, lambda_gc = evidence.quantiles(squares.z1)
     return replace(
         result,
-        points=evidence.binned(squares, result.line),
+        points=evidence.binned(squares, result.regressed),
         qq=qq,
         lambda_gc=lambda_gc,
         influence=evidence.influence(result.line.slope, sample),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ldlib.estimate.jackknife import totals
 from ldlib.results import Floats, Indices
 
 PIECE = 512  # variants that are added in their own precision. The pieces are then added in double precision
@@ -13,17 +12,21 @@ Rows = slice | Indices
 Terms = Callable[[Rows], tuple[Sequence[Floats], Floats, Floats]]  # the predictors, y and the weight at some rows
 
 
-def block_sums(terms: Terms, edges: Indices) -> Floats:
-    """X'WX beside X'Wy for each block: blocks x predictors x (predictors + 1). Block b is edges[b]:edges[b + 1]."""
-    whole = edges[-1] // PIECE * PIECE
+def block_sums(terms: Terms, partitions: Sequence[Indices]) -> list[Floats]:
+    """X'WX beside X'Wy for each block, as blocks x predictors x (predictors + 1), for each set of block edges."""
+    count = partitions[0][-1]
+    whole = count // PIECE * PIECE
     pieces = [_piece_sums(*terms(slice(start, min(start + CACHED, whole)))) for start in range(0, whole, CACHED)]
-    # The sum up to an edge is that of the whole pieces before it, and of part of one more.
-    rows = edges[:, None] // PIECE * PIECE + np.arange(PIECE)
-    predictors, y, weight = terms(rows.ravel().clip(max=edges[-1] - 1))
-    parts = _piece_sums(predictors, y, weight * (rows < edges[:, None]).ravel())
-    running = np.concatenate([np.zeros_like(parts[:1]), *pieces]).cumsum(axis=0)
-    up_to: Floats = running[edges // PIECE] + parts
-    return np.diff(up_to, axis=0)
+
+    def up_to(edges: Indices) -> Floats:
+        """The sum up to an edge is that of the whole pieces before it, and of part of one more."""
+        rows = edges[:, None] // PIECE * PIECE + np.arange(PIECE)
+        predictors, y, weight = terms(rows.ravel().clip(max=count - 1))
+        parts = _piece_sums(predictors, y, weight * (rows < edges[:, None]).ravel())
+        sums: Floats = np.concatenate([np.zeros_like(parts[:1]), *pieces]).cumsum(axis=0)[edges // PIECE] + parts
+        return sums
+
+    return [np.diff(up_to(edges), axis=0) for edges in partitions]
 
 
 def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floats:
@@ -38,8 +41,7 @@ def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floa
 
 
 def solve(sums: Floats) -> Floats:
-    """The coefficients from all blocks, then without each: (1 + blocks) x predictors. NaN if they are collinear."""
-    sums = totals(sums)
+    """The coefficients for each of a stack of such sums. They are NaN where the predictors are collinear."""
     XWX, XWy = sums[..., :-1], sums[..., -1]
     with np.errstate(all="ignore"):
         scale = np.abs(XWX.diagonal(axis1=1, axis2=2)) ** -0.5

@@ -1,6 +1,6 @@
 """The delete-a-block jackknife, with the intervals and tests that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import erfc, nan, sqrt
 from statistics import NormalDist
 
@@ -9,14 +9,19 @@ import numpy as np
 from ldlib.results import Floats, Indices
 
 GENOME_BLOCKS = 200  # from this many blocks up, intervals are normal, as in ldsc; below it they are Student's t
+STEP = 1e-6  # of the delta method
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A value, and the values that it takes when each block is left out. A fixed or missing value has none."""
+    """A value, and the values that it takes when each block is left out. A fixed or missing value has none.
+
+    `shifts` are for errors that no block shows: how far the value moves with one standard error of each.
+    """
 
     value: float
     leave_one_out: Floats
+    shifts: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def fixed(cls, value: float = nan) -> "Estimate":
@@ -33,7 +38,21 @@ class Estimate:
 
     @property
     def se(self) -> float:
-        return sqrt((self.blocks - 1) * np.var(self.leave_one_out)) if self.blocks > 1 else nan
+        return float(np.linalg.norm(self.deviations)) if self.blocks > 1 else nan
+
+    @property
+    def deviations(self) -> Floats:
+        """Their inner product with another estimate's, from the same blocks and errors, is the two's covariance."""
+        return np.append((self.leave_one_out - self.leave_one_out.mean()) * sqrt(1 - 1 / self.blocks), self.shifts)
+
+    @property
+    def variations(self) -> Floats:
+        """The value, then without each block, then a small step along each shift. See `like`."""
+        return np.concatenate([[self.value], self.leave_one_out, self.value + STEP * self.shifts])
+
+    def like(self, values: Floats) -> "Estimate":
+        """From a statistic computed on each of the `variations` of estimates like this one."""
+        return Estimate(float(values[0]), values[1 : 1 + self.blocks], (values[1 + self.blocks :] - values[0]) / STEP)
 
     def z(self, null: float = 0.0) -> float:
         with np.errstate(all="ignore"):
@@ -57,7 +76,13 @@ class Estimate:
         return self.value - quantile * self.se, self.value + quantile * self.se
 
     def times(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.leave_one_out * factor)
+        return Estimate(self.value * factor, self.leave_one_out * factor, self.shifts * factor)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self.like(self.variations - other.variations)
+
+    def __repr__(self) -> str:
+        return f"Estimate({self.value:.4g}, se={self.se:.2g})"
 
 
 def totals(block_sums: Floats) -> Floats:
@@ -73,5 +98,5 @@ def block_edges(variants: int, blocks: int) -> Indices:
 
 def correlation(covariance: Estimate, first: Estimate, second: Estimate) -> Estimate:
     """covariance / sqrt(first x second), block by block. NaN wherever a variance is not positive."""
-    g, a, b = (np.append(part.value, part.leave_one_out) for part in (covariance, first, second))
-    return Estimate.of(g / np.sqrt(np.where((a > 0) & (b > 0), a * b, nan)))
+    g, a, b = (part.variations for part in (covariance, first, second))
+    return covariance.like(g / np.sqrt(np.where((a > 0) & (b > 0), a * b, nan)))

@@ -18,6 +18,7 @@ class Scale:
     case_fraction: float | None = None  # what goes with that N, if the trait is binary
     prevalence: float | None = None
     binary: bool = False
+    from_data: bool = False  # the standard errors gave N, or confirmed it
 
     @property
     def name(self) -> str:
@@ -28,7 +29,7 @@ class Scale:
     @property
     def lower_bound(self) -> bool:
         """Pooled counts overstate the power of a meta-analysis whose cohorts differ in case fraction."""
-        return self.sample_size == "total N"
+        return self.sample_size == "total N" and not self.from_data
 
     def to_liability(self, prevalence: float | None = None) -> float:
         """The factor to the liability scale; NaN where the prevalence or the case fraction is not known."""

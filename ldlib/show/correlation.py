@@ -8,12 +8,11 @@ import pandas as pd
 
 from ldlib import __version__
 from ldlib.analyse.correlation import Correlation
-from ldlib.analyse.correlations import MOST_EXAMINED
 from ldlib.analyse.evidence import ENOUGH_Z
 from ldlib.analyse.heritability import Heritability
 from ldlib.show import correlation_figures as figures
 from ldlib.show import correlation_words as words
-from ldlib.show.correlation_cautions import cautions
+from ldlib.show.correlation_cautions import MOST_NAMED, cautions
 from ldlib.show.correlation_words import FDR, Fit, both, cell, clearest, pairs_of, traits_of, with_interval, with_se
 from ldlib.show.text import Table, View, escape, listed
 
@@ -39,9 +38,9 @@ def summary(fit: Fit) -> str:
     text += f"genetically correlated at a false discovery rate of {FDR:.0%}.**"
     if untested:
         text += f" {untested:,} could not be tested, for the reasons given below."
-    if found > MOST_EXAMINED:
+    if found > MOST_NAMED:
         text += " The clearest:"
-    named = clearest(fit)[: min(found, MOST_EXAMINED)]
+    named = clearest(fit)[: min(found, MOST_NAMED)]
     return f"{text}\n" + "".join(f"\n- {both(pair)}: {with_interval(pair.estimate, tested=True)}" for pair in named)
 
 

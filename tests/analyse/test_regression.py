@@ -35,23 +35,25 @@ def assert_matches(fit, slow, tolerance=1e-9):
     assert {name: fit.row()[name] for name in slow} == pytest.approx(slow, rel=tolerance)
 
 
-@given(seeds, st.integers(2, 30))
-def test_matches_a_refit_for_each_block(seed, blocks):
+@given(seeds, st.integers(2, 30), st.sampled_from(["ldsc", "default"]))
+def test_matches_a_refit_for_each_block(seed, blocks, method):
     pair = make_traits(SCORES, seed=seed)
-    assert_matches(genetic_correlation(*pair, SCORES, blocks=blocks), slow_correlation(*pair, SCORES, blocks))
+    assert_matches(genetic_correlation(*pair, SCORES, blocks=blocks, method=method), slow_correlation(*pair, SCORES, blocks, method=method))
 
 
 def test_single_precision_on_a_large_genome_keeps_six_digits():
     scores = make_scores(300_000)
     pair = make_traits(scores, h2=0.5, n=100_000)
-    assert_matches(genetic_correlation(*pair, scores, blocks=10), slow_correlation(*pair, scores, 10), 2e-6)
+    for method in ("ldsc", "default"):
+        fit = genetic_correlation(*pair, scores, blocks=10, method=method)
+        assert_matches(fit, slow_correlation(*pair, scores, 10, method=method), 2e-6)
 
 
 @given(st.lists(st.integers(1, 60_000), min_size=1, max_size=8, unique=True))
 def test_block_sums_are_each_blocks_matrix_products(ends):
     edges = np.array([0, *sorted(ends)])
     *X, y, weight = np.random.default_rng(0).random((5, edges[-1]))
-    sums = block_sums(lambda rows: ([x[rows] for x in X], y[rows], weight[rows]), edges)
+    sums = block_sums(lambda rows: ([x[rows] for x in X], y[rows], weight[rows]), [edges])[0]
     plain = [(X * weight)[:, a:b] @ np.array([*X, y])[:, a:b].T for a, b in pairwise(edges)]
     assert sums == pytest.approx(np.array(plain), abs=1e-9)
 
@@ -251,6 +253,7 @@ def test_q_values_are_benjamini_hochberg(p):
     ("options", "message"),
     [
         ({"blocks": 1}, "jackknife"),
+        ({"method": "LDSC"}, "Did you mean 'ldsc'"),
         ({"intercept": 0}, "cannot be fixed at 0"),
         ({"intercept": 1, "two_step": 30}, "Leave one out"),
         ({"two_step": True}, "usually 30"),

@@ -43,18 +43,21 @@ def test_every_heritability_equals_ldsc(expected, munged, eur):
     options = {"one-step": {}, "two-step": {"two_step": 30}, "intercep": {"intercept": 1}}
     assert len(expected["h2"]) == 13
     for case in expected["h2"]:
-        assert_same(ldlib.heritability(munged(case["trait"]), eur, blocks=200, **options[case["fit"][:8]]), case)
+        assert_same(ldlib.heritability(munged(case["trait"]), eur, blocks=200, method="ldsc", **options[case["fit"][:8]]), case)
 
 
 def test_every_correlation_equals_ldsc(expected, munged, eur):
     assert len(expected["rg"]) == 7
     for case in expected["rg"]:
         fixed = {"intercepts": (1, 1), "cross_intercept": 0} if case["flags"] else {}
-        assert_same(ldlib.genetic_correlation(*map(munged, case["traits"]), eur, blocks=200, **fixed), case)
+        assert_same(ldlib.genetic_correlation(*map(munged, case["traits"]), eur, blocks=200, method="ldsc", **fixed), case)
 
 
 def test_schizophrenia_and_bipolar_disorder_share_genes_and_samples(eur):
     fit = ldlib.genetic_correlation(raw("schizophrenia"), raw("bipolar"), eur)
+    assert fit.rg == pytest.approx(0.739, abs=0.025)
+    assert fit.ldsc.value == pytest.approx(0.739, abs=0.0006)
+    fit = ldlib.genetic_correlation(raw("schizophrenia"), raw("bipolar"), eur, method="ldsc")
     assert (fit.rg, fit.intercept) == pytest.approx((0.739, 0.166), abs=0.0006)
     assert fit.rg_se == pytest.approx(0.05, abs=0.01)
     assert fit.line.intercept.p() < 1e-4

@@ -12,7 +12,7 @@ HOSTILE = "<script>$x$ =1+1 *é*"
 
 
 def test_schizophrenia_and_bipolar_disorder(reference, tmp_path):
-    report = run_notebook("genetic_correlation", tmp_path / "out", traits="schizophrenia,bipolar", ld_scores="eur")
+    report = run_notebook("genetic_correlation", tmp_path / "out", traits="schizophrenia,bipolar", ld_scores="eur", method="ldsc")
     (pair,) = report.table("correlations").to_dict("records")
     assert (round(pair["rg"], 3), round(pair["rg_se"], 2), round(pair["intercept"], 3)) == (0.739, 0.05, 0.166)
     assert "suggests shared samples" in report.text
@@ -59,7 +59,7 @@ def test_awkward_traits_lose_no_pair_and_their_names_stay_text(study, tmp_path):
     assert {"Too little signal", "The same GWAS twice", "Could not be used"} <= set(report.results["findings"])
     assert "<script" not in report.html
     assert "<em>é</em>" not in report.html
-    assert "<math" not in report.html
+    assert "<mi>x</mi>" not in report.html
     assert (report.folder / "prevalence.pdf").exists()
 
 
