@@ -132,6 +132,6 @@ def two_step(every: Regression, weak: Regression) -> Line:
     intercept = twice.fit(twice.reweighted(weak.reweighted(start, None, 1), None, 1), None).intercept
     slope = every.fit(every.reweighted(start, intercept.value), intercept.value).slope
     # The error of the intercept passes to the slope, at the rate at which the one moves the other.
-    sensitivity = every.reweighted(start, 0.0, 1).slope - every.reweighted(start, 1.0, 1).slope
+    sensitivity = replace(every, z2=np.zeros_like(every.z2)).reweighted(start, -1.0, 1).slope
     shift = sensitivity * (intercept.leave_one_out - intercept.value)
     return Line(Estimate(slope.value, slope.leave_one_out - shift), intercept)

@@ -29,7 +29,7 @@ def test_binned_points_are_plain_means_and_scatter_about_the_line(pair):
 def test_qq_points_of_null_z_lie_on_the_diagonal_and_survive_a_huge_one():
     z = stats.norm.isf((np.arange(15_000) + 0.5) / 30_000) * np.resize([1, -1], 15_000)
     z[0] = 60
-    fit = heritability(make_gwas(SCORES, z), SCORES)
+    fit = heritability(make_gwas(SCORES, z), SCORES, method="ldsc")
     expected, observed = fit.plot("qq").axes[0].lines[1].get_data()
     assert observed[1:] == pytest.approx(expected[1:])
     assert observed[0] == pytest.approx(783.6, abs=0.1)
@@ -51,7 +51,7 @@ def test_two_step_uses_the_results_own_variants():
 
 def test_a_block_that_drives_the_estimate_is_found():
     locus = pl.col("pos").is_between(10_100_000, 10_900_000) & (SCORES.frame["ld_score"] > 20)
-    found = heritability(edited(A, z=pl.when(locus).then(15).otherwise("z")), SCORES).influence
+    found = heritability(edited(A, z=pl.when(locus).then(8.5).otherwise("z")), SCORES).influence
     assert str(found.regions[0]) == "1:10002500-12500000"
     assert found.without == pytest.approx(0.2, abs=0.03)
 

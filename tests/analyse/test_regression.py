@@ -38,7 +38,10 @@ def assert_matches(fit, slow, tolerance=1e-9):
 @given(seeds, st.integers(2, 30), st.sampled_from(["ldsc", "default"]))
 def test_matches_a_refit_for_each_block(seed, blocks, method):
     pair = make_traits(SCORES, seed=seed)
-    assert_matches(genetic_correlation(*pair, SCORES, blocks=blocks, method=method), slow_correlation(*pair, SCORES, blocks, method=method))
+    assert_matches(
+        genetic_correlation(*pair, SCORES, blocks=blocks, method=method),
+        slow_correlation(*pair, SCORES, blocks, method=method),
+    )
 
 
 def test_single_precision_on_a_large_genome_keeps_six_digits():

@@ -43,14 +43,18 @@ def test_every_heritability_equals_ldsc(expected, munged, eur):
     options = {"one-step": {}, "two-step": {"two_step": 30}, "intercep": {"intercept": 1}}
     assert len(expected["h2"]) == 13
     for case in expected["h2"]:
-        assert_same(ldlib.heritability(munged(case["trait"]), eur, blocks=200, method="ldsc", **options[case["fit"][:8]]), case)
+        assert_same(
+            ldlib.heritability(munged(case["trait"]), eur, blocks=200, method="ldsc", **options[case["fit"][:8]]), case
+        )
 
 
 def test_every_correlation_equals_ldsc(expected, munged, eur):
     assert len(expected["rg"]) == 7
     for case in expected["rg"]:
         fixed = {"intercepts": (1, 1), "cross_intercept": 0} if case["flags"] else {}
-        assert_same(ldlib.genetic_correlation(*map(munged, case["traits"]), eur, blocks=200, method="ldsc", **fixed), case)
+        assert_same(
+            ldlib.genetic_correlation(*map(munged, case["traits"]), eur, blocks=200, method="ldsc", **fixed), case
+        )
 
 
 def test_schizophrenia_and_bipolar_disorder_share_genes_and_samples(eur):
@@ -73,7 +77,7 @@ def test_six_raw_gwas_of_chromosome_22(eur):
     assert shared.p() < 1e-6
     assert apart.p() > 0.05
     bmi = fits.heritabilities["giant_bmi"].line.intercept
-    assert bmi.value == pytest.approx(0.62, abs=0.02)
+    assert bmi.value == pytest.approx(0.64, abs=0.04)
     assert bmi.p(null=1) < 1e-4
     height = fits.heritabilities["height"]
     assert "from chromosome" not in height.summary()

@@ -12,7 +12,9 @@ HOSTILE = "<script>$x$ =1+1 *é*"
 
 
 def test_schizophrenia_and_bipolar_disorder(reference, tmp_path):
-    report = run_notebook("genetic_correlation", tmp_path / "out", traits="schizophrenia,bipolar", ld_scores="eur", method="ldsc")
+    report = run_notebook(
+        "genetic_correlation", tmp_path / "out", traits="schizophrenia,bipolar", ld_scores="eur", method="ldsc"
+    )
     (pair,) = report.table("correlations").to_dict("records")
     assert (round(pair["rg"], 3), round(pair["rg_se"], 2), round(pair["intercept"], 3)) == (0.739, 0.05, 0.166)
     assert "suggests shared samples" in report.text

@@ -36,7 +36,7 @@ def test_clean_traits_raise_no_caution_but_their_few_variants():
         ("Genomic control", edited(B, z=Z * 0.7)),
         ("Possible confounding", edited(B, z=Z + 1.5 * pl.Series(RNG.standard_normal(len(B))))),
         ("LD scores of another ancestry", edited(B, frequency=pl.Series(RNG.uniform(0, 1, len(B))))),
-        ("Outside the possible range", edited(B, n=pl.col("n") / 10)),
+        ("Outside the possible range", edited(B, n=pl.col("n") / 4)),
         ("Part of the genome", B.keep(pl.col("chrom") == "1", otherwise="cut")),
         ("The same GWAS twice", A),
         ("Could not be used", edited(B, n=pl.lit(None, pl.Float64))),
@@ -48,7 +48,7 @@ def test_a_planted_fault_gives_its_finding_alone(topic, second):
 
 def test_one_block_that_drives_the_result_is_named():
     strong = edited(B, z=pl.when(pl.col("pos").is_between(10_200_000, 12_000_000)).then(Z * 4).otherwise(Z))
-    assert "B: without 1" in found(A, strong)["One region drives the result"]
+    assert "B: without 1" in found(A, strong, method="ldsc")["One region drives the result"]
 
 
 def test_no_signal_is_not_bad_input():
