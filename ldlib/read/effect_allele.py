@@ -74,8 +74,11 @@ class EffectAllele:
         """For each known variant, whether the guess is the reference allele, and whether its frequency is opposed."""
         if not self._rows:
             return pl.Series(dtype=pl.Boolean), pl.Series(dtype=pl.Boolean)
-        rows, effect = pl.concat(self._rows, how="diagonal_relaxed"), pl.col("effect_allele")
-        rows = rows.filter((effect == pl.col("reference")) | (effect == pl.col("alternative")))
+        rows, alleles = pl.concat(self._rows, how="diagonal_relaxed"), pl.col("^.*_allele$")
+        fitting = rows.filter(pl.all_horizontal((alleles == pl.col("reference")) | (alleles == pl.col("alternative"))))
+        rows = (
+            fitting if len(fitting) > 0.8 * len(rows) else rows.clear()
+        )  # In another build, positions meet by chance.
         is_reference = rows["effect_allele"] == rows["reference"]
         own = rows["frequency"] if "frequency" in rows else rows["usual"].clear(len(rows))
         is_clear = ((own - 0.5).abs() > 0.1) & ((rows["usual"] - 0.5).abs() > 0.1)

@@ -164,13 +164,13 @@ class GwasFile:
             aligned=options.aligned,
             increasing=options.increasing,
             build=self._build or self.layout.format.build,
-            binary=bool(options.prevalence) or "odds_ratio" in self.layout,
+            binary=bool(options.prevalence) or self._statistic.is_odds,
             allele_assumed=bool(assumptions),
         )
         gwas = self._size.settle(gwas, self._metadata if options.size_from_metadata else {})
         require_possible_size(gwas)
         if "gene" not in self.layout.format.columns:  # The QTL formats count their people.
-            gwas = with_implied_size(gwas, has_odds_ratios="odds_ratio" in self.layout)
+            gwas = with_implied_size(gwas, has_odds_ratios=self._statistic.is_odds)
         is_effective = gwas.kind_from_se == "effective N" or gwas.frame["n_effective"].count()
         if options.prevalence and gwas.case_fraction is None and not is_effective:
             raise InputError(

@@ -11,7 +11,7 @@ import polars as pl
 
 from ldlib.errors import InputError
 from ldlib.read.statistic import rounding_unit
-from ldlib.tables import Size, Sumstats, minor_frequency
+from ldlib.tables import CHROMOSOME_ALIASES, Size, Sumstats, minor_frequency
 
 FEWEST_PEOPLE = 20
 FEWEST_VARIANTS = 50
@@ -52,7 +52,8 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
     p, se, n = minor_frequency(frame), pl.col("se"), pl.col("stated") if stated else pl.lit(math.inf)
     variance = 2 * p * (1 - p) * pl.col("info").clip(0.3, 1).fill_null(1)
     precision = -(variance * se**2 * (1 + pl.col("z") ** 2 / n) * pl.col("stated")).log()  # per stated person
-    sample = frame.gather_every(len(frame) // 20_000 + 1).filter(p > 0.05, precision.is_finite())
+    is_autosomal = ~pl.col("chrom").is_in(list(CHROMOSOME_ALIASES)).fill_null(False)  # Men change the variance on X.
+    sample = frame.gather_every(len(frame) // 20_000 + 1).filter(p > 0.05, precision.is_finite(), is_autosomal)
     if len(sample) < FEWEST_VARIANTS or sample.select((p > 0.4).sum()).item() < 5:
         return gwas
     slope = sample.select(-pl.cov((se**2).log(), variance.log()) / variance.log().var()).item()
@@ -70,7 +71,7 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
     noise = 0.02 + 4 / n.sqrt() + rounding + 2 * panel_noise * (leverage + panel_noise)
     if math.exp(full) < 0.35 or has_odds_ratios:  # A large log odds ratio moves its own SE.
         noise += pl.col("beta").abs() * (1 - 2 * p) + pl.col("beta") ** 2 / 4
-    is_thin = ((precision < full - (noise / 2).clip(0.03)) & (p > 0.01)).fill_null(False)
+    is_thin = ((precision < full - (noise / 2).clip(0.03)) & (p > 0.01) & is_autosomal).fill_null(False)
     varies = is_one_n and sample.select((precision < full - noise - 0.01).filter(p > 0.3).mean()).item() > 0.05
     ratio = 4 * math.exp(sample.select(precision.filter(~is_thin | (not is_one_n)).median()).item())
 

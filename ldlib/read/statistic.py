@@ -101,6 +101,8 @@ class Statistic:
         if self._p and present[:1] == ["se"]:
             self._find_rounding(sample.select("beta" if "beta" in layout else "odds_ratio", "se").drop_nulls())
         self.columns = {"beta": pl.when(self._effect.is_finite()).then(self._effect)} if effects else {}
+        # Some pipelines add an odds ratio beside any beta, or leave its column empty.
+        self.is_odds = [role for role in effects if sample[role].count()] == ["odds_ratio"]
         if effects and "se" in layout:
             self.columns["se"] = pl.when(pl.col("se") > 0).then("se")
         if not signed:

@@ -83,3 +83,14 @@ def test_an_n_that_the_errors_rule_out_is_refused(given):
 def test_errors_that_ignore_the_frequency_say_nothing():
     se = 1 / np.sqrt(np.random.default_rng(0).choice([30_000, 100_000], VARIANTS))
     assert not ldlib.read_sumstats(study(0, 100_000).with_columns(SE=se), n=100_000).size.from_data
+
+
+@pytest.mark.parametrize("ratio", [pl.lit(None, pl.Float64), pl.col("BETA").exp()])
+def test_odds_ratios_beside_a_beta_do_not_make_a_trait_binary(ratio):
+    size = ldlib.read_sumstats(study(0, 100_000, variance=50).with_columns(OR=ratio), n=100_000).size
+    assert (size.binary, size.from_data) == (False, False)
+
+
+def test_chromosome_x_sets_no_standard():
+    autosomes, x = study(0, 100_000).with_columns(CHR=pl.lit("1")), study(1, 150_000).with_columns(CHR=pl.lit("X"))
+    assert not ldlib.read_sumstats(pl.concat([autosomes[500:], x[:500]]), n=100_000).size.from_data

@@ -177,6 +177,12 @@ def test_a_guess_is_flagged_only_if_nothing_tests_it(read, height, layout, untes
     assert gwas.allele_assumed == bool(gwas.notes) == untested
 
 
+def test_positions_that_meet_by_chance_test_nothing(read, height):
+    others = height.assign(ea=np.roll(height.ea, 1), oa=np.roll(height.oa, 1))
+    others["f"] = height.f.where(others.ea == height.oa, 1 - height.f)  # opposed wherever the alleles happen to fit
+    assert read(as_text(others, "CHR=chrom BP=pos A1=ea A2=oa FRQ=f BETA=b SE=se")).allele_assumed
+
+
 def test_chromosome_23_is_x_only_where_there_is_no_other():
     cattle, people = (pl.DataFrame({"chrom": names, "pos": 5}) for names in (["23", "X", "29"], ["1", "X"]))
     assert [len(cattle.filter(Region(name, 1, 9).holds())) for name in ("23", "X")] == [1, 1]
