@@ -22,7 +22,6 @@ dependencies:
   - python-isal>=1.7
   - pyyaml>=6
   - scipy>=1.15
-  - seaborn>=0.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - typer>=0.15

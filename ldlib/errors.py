@@ -6,7 +6,12 @@ from types import UnionType
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the source, the cause and the remedy."""
+    """Input that cannot be used. The message names the source, the cause and the remedy.
+
+    >>> ldlib.Region.parse("22")
+    Traceback (most recent call last):
+    ldlib.errors.InputError: '22' is not a region. ...
+    """
 
     def _render_traceback_(self) -> list[str]:
         """In Jupyter, show the message alone: the fault is in the input, not in the code."""

@@ -128,15 +128,6 @@ def display_as(kind: str, content: str, **metadata: Any) -> None:
     display({kind: content}, metadata=metadata, raw=True)
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One statement of a report, in Markdown."""
-
-    topic: str
-    text: str
-    caution: bool = False
-
-
 def say(markdown: str) -> None:
     show(Text(dedent(markdown).strip()))
 
@@ -159,11 +150,6 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def probability(p: float) -> str:
     return "above 0.99" if p > 0.995 else "below 0.01" if p < 0.005 else f"{p:.2f}"
-
-
-def show_findings(findings: Iterable[Finding]) -> None:
-    if paragraphs := [indent(f"**{it.topic}.** {it.text}", "> " * it.caution, lambda _: True) for it in findings]:
-        say("\n\n".join(paragraphs))
 
 
 def show_table(table: pd.DataFrame, *, formats: Formats | None = None, caption: str = "") -> None:

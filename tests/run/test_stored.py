@@ -30,7 +30,7 @@ def test_a_changed_correlation_is_still_noticed(tmp_path, reference):
     record = json.loads(path.read_bytes())
     record["results"]["correlations"][0]["rg"] += 0.001
     path.write_text(json.dumps(record))
-    with pytest.raises(RunError, match=r"correlations > rg: 0\.740"):
+    with pytest.raises(RunError, match=r"correlations > rg: 0\.7\d+ in the report"):
         verify(path.parent, {}, None)
 
 
