@@ -91,7 +91,7 @@ _GBMI |= _alleles("ALT", "REF", p="inv_var_meta_p all_inv_var_meta_p", frequency
 _GEM = {"beta": "Beta_Marginal", "se": "robust_SE_Beta_Marginal SE_Beta_Marginal"}
 _GEM |= _alleles("Effect_Allele", "Non_Effect_Allele", p="robust_P_Value_Marginal P_Value_Marginal")
 _LDAK = _alleles("A1", "A2", beta="Effect Log_OR Approx_Log_OR", se="SE SD Approx_SE Approx_SD", p="Wald_P Score_P")
-_EPACTS = _alleles("", "", z="SCORE", n="NS", cases="NS.CASE", controls="NS.CTRL")
+_EPACTS = _alleles("", "", z="SCORE", n="NS", cases="NS.CASE N.CASE", controls="NS.CTRL N.CTRL")
 _SNPTEST = {"beta": "frequentist_add_beta_1", "se": "frequentist_add_se_1", "p": "frequentist_add_pvalue"}
 _SNPTEST |= {"n": "all_total", "maf": "all_maf"}
 

@@ -16,10 +16,12 @@ _TEXT = pl.lit(None, pl.String)
 
 def _alleles(column: pl.Series) -> pl.Series:
     """Upper case, and null where unknown. R reads a column of T as logical, and writes TRUE."""
+    is_clean = single_byte(column).fill_null(0).to_numpy() - ord("A") < 26
+    if is_clean.all():
+        return column
     text = pl.col(column.name).str.to_uppercase().replace("TRUE", "T")
     known = pl.when((text == "-") | ~text.is_in([*MISSING, "0"])).then(text)
-    is_clean = ((single_byte(column) - ord("A")) < 26).fill_null(False)
-    return amended(column, ~is_clean, column.to_frame(), known)
+    return amended(column, pl.Series(~is_clean), column.to_frame(), known)
 
 
 def with_sites(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:

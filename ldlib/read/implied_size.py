@@ -29,7 +29,8 @@ def require_possible_size(gwas: Sumstats) -> None:
     if (size := _stated(gwas)) is None:
         return
     n = size.values.to_frame("n").select(pl.max("n")).item()
-    strongest = gwas.frame.select("chrom", z2=pl.col("z") ** 2).filter(pl.col("z2") > 40).group_by("chrom").max()["z2"]
+    hits = gwas.frame["chrom", "z"].filter(pl.col("z").abs() > math.sqrt(40))
+    strongest = hits.group_by("chrom").agg((pl.col("z") ** 2).max())["z"]
     explained = ((strongest - 40) / (strongest + n)).sum()  # by unlinked variants, less what chance could give
     if n < FEWEST_PEOPLE or explained > 2:
         cause = "That may count studies, or people who were left out"
