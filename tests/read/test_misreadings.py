@@ -194,9 +194,9 @@ def test_chromosome_23_is_x_only_where_there_is_no_other():
 @pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")
 @pytest.mark.parametrize("fault", ["repeated rows", "nested aliases"])
 def test_inputs_that_would_fill_memory_are_refused_under_a_cap(tmp_path, fault):
-    header, rows = as_text(simulated(20_000), "LDSC .sumstats").encode().split(b"\n", 1)
+    header, rows = as_text(simulated(200), "LDSC .sumstats").encode().split(b"\n", 1)
     copies, message = (4000, "more than three times each") if fault == "repeated rows" else (1, "aliases")
-    (tmp_path / "gwas.gz").write_bytes(gzip.compress(header + b"\n") + gzip.compress(rows) * copies)
+    (tmp_path / "gwas.gz").write_bytes(gzip.compress(header + b"\n") + gzip.compress(rows * 100) * copies)
     if fault == "nested aliases":
         levels = [f"a{k}: &a{k} [{', '.join([f'*a{k - 1}'] * 9)}]" for k in range(1, 12)]
         (tmp_path / "gwas.gz-meta.yaml").write_text("\n".join(["a0: &a0 x", *levels, "samples: *a11"]))
