@@ -21,7 +21,7 @@ from ldlib.read.options import Options
 from ldlib.read.sample_size import SampleSize
 from ldlib.read.sources import VcfTable, open_table, sidecar
 from ldlib.read.statistic import Statistic, without_codes
-from ldlib.read.text import simple
+from ldlib.read.text import in_advance, simple
 from ldlib.tables import Step, Sumstats
 
 Selection = tuple[str, Callable[[pl.DataFrame], pl.Series]]  # why the other rows go, and which rows of a batch stay
@@ -93,16 +93,14 @@ class GwasFile:
 
         `where` comes before the work that `selections` can rely on, and sees only chrom, pos and the ids as written.
         """
-        for batch in self._batches:
-            self._rows += batch.height
-            if study := self.layout.study:
-                is_named = pl.col(self._labels).str.contains(rf"(?i)^{pl.escape_regex(str(study))}(\.\d+)?$")
-                batch = self._keep(batch, batch.select(pl.any_horizontal(is_named)).to_series(), _OTHER_STUDY)
-            batch = with_sites(batch, self.layout)
-            if self._metadata.get("coordinate_system") == "0-based" and "pos" in batch:
-                batch = batch.with_columns(pl.col("pos") + 1)
+        mapped = in_advance if where else map  # With `where`, finding the sites is most of the work.
+        for number, (count, batch) in enumerate(mapped(self._placed, self._batches)):
+            self._rows += count
+            self._removed[_OTHER_STUDY] += count - batch.height
             if where:
                 batch = self._keep(batch, where[1](batch), where[0])
+            if batch.is_empty() and number > 0:
+                continue
             batch = identify(batch, self.layout, self._allele.is_in_id)
             self._allele.witness(batch)
             for reason, test in (*self._tests, *selections):
@@ -110,6 +108,17 @@ class GwasFile:
             names = [name for name in ("variant", "chrom", "pos", "effect_allele", "other_allele") if name in batch]
             batch = batch.select(*names, self._statistic.z(batch), *self._labels, **self._values).rechunk()
             yield self._keep(batch, batch["z"].is_not_null(), "No usable effect or p")
+
+    def _placed(self, batch: pl.DataFrame) -> tuple[int, pl.DataFrame]:
+        """How many rows a batch has, and those of the study with their chromosomes and positions."""
+        count = batch.height
+        if study := self.layout.study:
+            is_named = pl.col(self._labels).str.contains(rf"(?i)^{pl.escape_regex(str(study))}(\.\d+)?$")
+            batch = batch.filter(pl.any_horizontal(is_named))
+        batch = with_sites(batch, self.layout)
+        if self._metadata.get("coordinate_system") == "0-based" and "pos" in batch:
+            batch = batch.with_columns(pl.col("pos") + 1)
+        return count, batch
 
     def _keep(self, batch: pl.DataFrame, stay: pl.Series, reason: str) -> pl.DataFrame:
         count = batch.height - int(stay.sum())

@@ -10,6 +10,7 @@ from ldlib.read.layout import Layout
 from ldlib.read.text import simple
 from ldlib.tables import MISSING, amended, clean_chromosome, single_byte
 
+_CHROMOSOME = r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)$"
 _MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING))})$"
 _TEXT = pl.lit(None, pl.String)
 
@@ -47,8 +48,10 @@ def _sites_in(ids: pl.Series) -> pl.DataFrame:
     ids = ids.str.replace_many(others, [mark] * len(others)) if others else ids
     parts = ids.str.split_exact(mark, 3).struct.rename_fields(["chrom", "pos", "ref", "alt"]).struct.unnest()
     parts = parts.with_columns(pl.col("pos").cast(pl.Int64, strict=False))
-    is_site = parts["chrom"].str.contains(r"(?i)^(chr)?([0-9]{1,2}|X|Y|XY|MT?)$") & parts["pos"].is_not_null()
-    return parts if is_site.all(ignore_nulls=False) else parts.select(pl.when(is_site).then(pl.all()))
+    names = parts["chrom"].filter(parts["chrom"].ne_missing(parts["chrom"].shift()))  # few, where rows are in order
+    if names.str.contains(_CHROMOSOME).all() and not parts["pos"].has_nulls():
+        return parts
+    return parts.select(pl.when(pl.col("chrom").str.contains(_CHROMOSOME), pl.col("pos").is_not_null()).then(pl.all()))
 
 
 def identify(batch: pl.DataFrame, layout: Layout, alleles_in_id: bool) -> pl.DataFrame:
