@@ -303,7 +303,7 @@ class LDScores(Variants, Result):
         groups = self.frame.group_by(pl.col("chrom").cast(pl.String), maintain_order=True)
         return groups.agg(**columns, highest_at=peak).to_pandas()
 
-    def check_for_regression(self) -> None:
+    def check_for_regression(self, weights: LDScores | None = None) -> None:
         if not self.m > 0:
             raise InputError(
                 f"{self.source} counts no common variants, so it can only be the weights. Heritability needs the "
@@ -311,6 +311,17 @@ class LDScores(Variants, Result):
             )
         if self.categories and self.categories.overlap is not None and self.m < 0.99 * self.categories.overlap[-1, -1]:
             raise InputError(f"The categories of {self.source} leave out some variants. Read them with a baseline.")
+        if self.categories and weights is not None:
+            self.rows_in(weights)
+
+    def rows_in(self, other: LDScores) -> Indices:
+        """Each variant's row in scores that are to be used with these, or -1."""
+        rows = other.id_index.locate(self.frame["variant"])
+        if absent := [chrom for chrom in self.chromosomes if chrom not in other.chromosomes]:
+            raise InputError(f"{other.source} lacks chromosome {absent[0]}, which {self.source} has. Add its files.")
+        if (rows >= 0).sum() < min(len(self), len(other)) / 2:
+            raise InputError(f"{self.source} and {other.source} are of different variants. Make both from one panel.")
+        return rows
 
     def __repr__(self) -> str:
         return f"LDScores({self.source!r}, variants={len(self)}, m={self.m:.0f})"

@@ -36,7 +36,7 @@ def match_variants(gwas: Sumstats, reference: Variants) -> Matches:
         else:
             same_build = _match_rate(placed, own_sites, partner_sites) >= LEAST_MATCH_RATE
         if same_build:
-            pairs = pairs.filter(is_name | same_place)  # a lifted variant keeps the id of its old place
+            pairs = pairs.filter(is_name | same_place.fill_null(True))  # a lifted variant keeps its old place's id
             extra = placed.join(pairs, on=["own", "partner"], how="anti")
             pairs = pl.concat([pairs, extra])
             if len(extra) > len(named):

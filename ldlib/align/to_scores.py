@@ -78,7 +78,7 @@ def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
     frame, size, matches = gwas.frame, gwas.size, match_variants(gwas, scores)
     alleles = Alleles.of(frame)
     kind, has_alleles = alleles.kind, bool((alleles.effect != ABSENT).any())
-    own, partner, scored = _one_to_one(matches.pairs, frame["variant"], len(scores), kind > 0)
+    own, partner, scored = _one_to_one(matches.pairs, frame, scores.frame, kind > 0)
     target = np.full(len(frame), len(scores))  # Rows without a score go one past the end.
     target[own] = partner
     nan = np.float32("nan") if len(own) >= SINGLE_PRECISION_FROM else np.float64("nan")
@@ -120,15 +120,18 @@ def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:
 
 
 def _one_to_one(
-    pairs: pl.DataFrame, ids: pl.Series, scores: int, is_substitution: Mask
+    pairs: pl.DataFrame, gwas: pl.DataFrame, scores: pl.DataFrame, is_substitution: Mask
 ) -> tuple[Indices, Indices, int]:
     """The GWAS's rows and their scores' rows, each used once, and how many rows had a score before that."""
-    by_position = not pairs["by_id"].all()
+    ids, by_position = gwas["variant"], not pairs["by_id"].all()
     if by_position:  # LD scores have no alleles to confirm a position, so an rsID is not overruled.
         pairs = pairs.filter(pl.col("by_id") | ~ids.gather(pairs["own"]).str.starts_with("rs"))
     scored = _distinct(pairs["own"], len(ids)) if by_position else len(pairs)  # The scores' ids are unique.
-    if _distinct(pairs["partner"], scores) < len(pairs):  # Of rivals, an id wins, then a substitution.
+    if _distinct(pairs["partner"], len(scores)) < len(pairs):  # Of rivals, an id wins, then a substitution.
         merit = 2 * pairs["by_id"].cast(pl.Int8) + pl.Series(is_substitution).gather(pairs["own"]).cast(pl.Int8)
+        if "a1" in scores and "a2" in scores:  # PolyFun's scores say which of a site's variants they belong to.
+            own, partner = gwas["effect_allele", "other_allele"][pairs["own"]], scores["a1", "a2"][pairs["partner"]]
+            merit += 4 * ((own[:, 0] == partner["a1"]) & (own[:, 1] == partner["a2"])).fill_null(False).cast(pl.Int8)
         pairs = pairs.with_columns(merit=merit).filter(pl.col("merit") == pl.col("merit").max().over("partner"))
         pairs = pairs.filter(pl.col("partner").is_unique())
     if by_position:  # A position with two scores belongs to the one with the same id, if any.

@@ -11,11 +11,12 @@ import polars as pl
 
 from ldlib.categories import COMMON, Categories, overlap_of
 from ldlib.errors import InputError
-from ldlib.read.annotations import ANNOT_ENDINGS, find_files, genes_of, read_annot, read_regions
+from ldlib.read.annotations import ANNOT_ENDINGS, files_in, find_files, genes_of, read_annot, read_regions
 from ldlib.tables import Panel, chromosome_key
 
 Source = str | os.PathLike[str]
 Annotations = Source | Sequence[Source] | Mapping[str, Source]
+GENE_CATEGORIES = ("genes", "promoters", "near_genes")
 PROMOTER = 2000  # bases to each side of a gene's start
 LD_CLASSES = 4
 
@@ -34,14 +35,14 @@ def annotate(panel: Panel, annotations: Annotations, gene_window_kb: float) -> t
             genes = genes_of(panel).frame
             start = pl.when(pl.col("strand") == "-").then("end").otherwise("start")
             promoters = _widened(genes.select("chrom", start=start, end=start), PROMOTER)
-            regions += [("genes", genes), ("promoters", promoters), ("near_genes", _widened(genes, flank))]
+            regions += zip(GENE_CATEGORIES, [genes, promoters, _widened(genes, flank)], strict=True)
         elif source == "ld_maf":
             continue
         elif annots := find_files(path, ANNOT_ENDINGS):
             columns += read_annot(annots, panel).get_columns()
             panel = replace(panel, files=(*panel.files, *annots))
         else:
-            inside = sorted(file for file in path.glob("[!.]*") if not file.name.lower().startswith("readme"))
+            inside = files_in(path)
             for file in inside or [path]:
                 spans, notes = read_regions(file, panel)
                 label = name if name and not inside else Path(file.name.removesuffix(".gz")).stem

@@ -166,7 +166,8 @@ def fit_pair(
 def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:
     (_, one), (_, two), (products, across) = fit_lines(sample, fixed)
     if (sign := _sign_if_identical(sample)) and fixed == FREE:
-        across = Line(two.slope.times(sign), two.intercept.times(sign), sign * two.drift, sign * two.in_stretches)
+        same = Line(two.slope.times(sign), two.intercept.times(sign), sign * two.drift, sign * two.in_stretches)
+        across = replace(same, coefficients=across.coefficients)
     loci, own = fit_loci(sample, [one, two, across]), []
     for which, line in enumerate([one, two]):
         beside = (free.first, free.second)[which] if free else None

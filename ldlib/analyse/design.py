@@ -11,6 +11,7 @@ import polars as pl
 
 from ldlib.align.to_scores import AlignedTrait, shared_rows
 from ldlib.errors import InputError, expect, suggest
+from ldlib.estimate.categories import Columns
 from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
 from ldlib.estimate.large_loci import FLANK, LEAST_CHI2, is_large
 from ldlib.estimate.regression import Guess, Regression
@@ -70,7 +71,12 @@ class Design:
             raise InputError(f"blocks is {blocks}, but a jackknife needs a whole number from 2 up. Leave it unset.")
         if method not in METHODS:
             raise InputError(f"There is no method '{method}'. {suggest(method, METHODS)}")
-        scores.check_for_regression()
+        weights = scores.weights if weights is None else weights
+        scores.check_for_regression(weights)
+        if scores.categories and method == "ldsc":
+            keep_mhc, blocks = True, blocks or GENOME_BLOCKS
+        self.categories = None if scores.categories is None else replace(scores.categories, annotations=None)
+        self.columns = [scores.frame[name].to_numpy() for name in self.categories.columns] if self.categories else []
         self.blocks, self.places = blocks, scores.frame["variant", "chrom", "pos"]
         self.ld_score, self.weight_score = scores.frame["ld_score"].to_numpy(), None
         self.single_ld_score = self.ld_score.astype(np.float32)
@@ -128,7 +134,10 @@ class Design:
             traits = tuple(trait.as_stated() for trait in traits)
         used, earlier = shared_rows(*traits) if len(traits) == 2 else (traits[0].present, traits[0].steps)
         filters = [("no sample size", trait.sized) for trait in traits if trait.sized is not None] + self.filters
-        if (limit := self.settings.chi2_max) is not None:
+        if (limit := self.settings.chi2_max) is None and ldsc and self.categories and len(traits) == 1:
+            joined = np.logical_and.reduce([used, *(passes for _, passes in filters)])
+            limit = max(80, float(traits[0].n[joined].max(initial=0)) / 1000)  # ldsc's own, for several columns
+        if limit is not None:
             weak = np.logical_and.reduce([trait.z**2 < limit for trait in traits])
             filters.append((f"chi-square of {limit:g} or more", weak))
         steps, count = list(earlier), int(np.count_nonzero(used))
@@ -211,7 +220,13 @@ class Sample:
         v = floored if design.weight_score is None else np.maximum(take(design.weight_score), 1)
         m, columns = float(design.settings.m), [(take(trait.z), take(trait.n)) for trait in self.traits]
         stretches = None if design.stretches is None else self.rows.searchsorted(design.stretches)
-        return [Regression(z, z, n, ld, floored, v, m, self.edges, (), not self.ldsc, stretches) for z, n in columns]
+        categories = Columns(design.columns, self.rows, design.categories.m) if design.categories else None
+        if categories and self.ldsc:  # It takes its weights from the sum of all the columns, however they overlap.
+            ld, m = take(sum(design.columns[1:], design.columns[0])), float(categories.m.sum())
+            floored = np.maximum(ld, 1)
+        z, n = columns[0]
+        first = Regression(z, z, n, ld, floored, v, m, self.edges, (), not self.ldsc, stretches, categories)
+        return [replace(first, z1=z, z2=z, n=n) for z, n in columns]
 
     def products(self, lines: Sequence[Guess]) -> Regression:
         """The regression of z1 z2, given each trait's own line."""

@@ -75,7 +75,7 @@ def fit_two_step(sample: Sample, cutoff: float) -> Line:
     """What `ldsc.py --h2` estimates, from a sample that was selected as ldsc would."""
     is_weak = sample.traits[0].z ** 2 < cutoff
     weak = np.flatnonzero(is_weak[sample.used])
-    if cutoff <= 1 or len(weak) < FEWEST_VARIANTS:
+    if cutoff <= 1 or len(weak) < FEWEST_VARIANTS or sample.design.categories:
         return NO_LINE
     fewer = sample.design.sample(sample.traits, sample.used & is_weak, ldsc=True)
     every = replace(sample.squares[0], edges=np.array([0, *weak[fewer.edges[1:-1]], len(sample)]), stretches=None)

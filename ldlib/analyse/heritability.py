@@ -232,6 +232,8 @@ def heritability(
     """
     design = Design(scores, blocks, weights, chi2_max, exclude, keep_mhc, method if two_step is None else "ldsc")
     check_intercept(intercept)
+    if two_step is not None and scores.categories:
+        raise InputError("two_step is for LD scores with one column. For ldsc's numbers, give method='ldsc'.")
     if two_step is not None and intercept is not None:
         raise InputError("two_step estimates the intercept, so it cannot be used with a fixed one. Leave one out.")
     trait = place(gwas, scores)

@@ -15,6 +15,14 @@ from ldlib.results import Floats, Indices
 
 DEPENDENT = 1e-8  # a column is left out if the earlier ones leave less than this share of it unexplained
 RIDGE = 1e-13  # keeps the equations solvable without a block that holds all of a category
+SKEW_COST = 8  # blocks to a degree of freedom, chosen by simulation
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    scores: Sequence[Floats]  # l_jc for each category, at every variant that has LD scores
+    rows: Indices  # those that are in the regression
+    m: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +31,15 @@ class Coefficients:
     inflation: Floats  # of each one's variance by the other columns. Infinite for a column that was left out
     spread: Floats  # the number of equal blocks that would hold each one's information as unevenly as these do
     intercept: Estimate
+    drift: float  # the slope of the covariate
 
     def combined(self, factors: Floats) -> Estimate:
         return Estimate.of(self.tau @ factors)
+
+    def freedom(self, category: int, estimate: Estimate) -> float:
+        """For a t test. Chi-squares are skewed, so a low estimate from few blocks comes with too small an error."""
+        usual = estimate.blocks - 1
+        return usual if estimate.value >= 0 else float(np.clip(self.spread[category] / SKEW_COST, 1, usual))
 
     def of(self, category: int) -> Estimate:
         return Estimate.of(self.tau[:, category]) if self.inflation[category] < np.inf else Estimate.fixed()
@@ -36,41 +50,31 @@ class Equations:
 
     def __init__(
         self,
-        columns: Sequence[Floats],
-        rows: Indices,
+        columns: Columns,
         edges: Indices,
-        *,
         y: Floats,
         n: Floats,
         weight: Floats,
         covariates: Sequence[Floats],
         intercept: float | None,
     ) -> None:
-        """`columns` have an entry for each LD score. The other arrays have one for each of `rows`."""
         root = np.sqrt(weight)
-        self.rows, self.edges, self.factor, self.intercept = rows, edges, n * root, intercept
+        self.edges, self.factor, self.intercept = edges, n * root, intercept
         others = [y, np.ones_like(y), *covariates] if intercept is None else [y - intercept]
         self.first = len(others)  # of the categories
-        self.X = self._weighted(columns, [root * other for other in others])
-        self.sums = self._products(self.X, self.X)
+        self.X = np.empty((self.first + len(columns.scores), len(y)), y.dtype)
+        self.X[: self.first] = root * others
+        for row, column in zip(self.X[self.first :], columns.scores, strict=True):
+            row[:] = self.factor * column[columns.rows]
+        self.sums = _products(self.X, self.X, edges)
 
-    def _weighted(self, columns: Sequence[Floats], before: Sequence[Floats] = ()) -> Floats:
-        X = np.empty((len(before) + len(columns), len(self.rows)), np.result_type(self.factor, np.float32))
-        for at, row in enumerate(X):
-            row[:] = before[at] if at < len(before) else self.factor * columns[at - len(before)][self.rows]
-        return X
-
-    def _products(self, X: Floats, Y: Floats) -> Floats:
-        """In double precision, since categories are often nearly collinear."""
-        blocks = [slice(start, end) for start, end in pairwise(self.edges)]
-        return np.array([X[:, block].astype(float) @ Y[:, block].T.astype(float) for block in blocks])
-
-    def solve(self, further: Sequence[Floats] = ()) -> Coefficients:
-        sums = self.sums
+    def solve(self, further: Sequence[Floats] = (), edges: Indices | None = None) -> Coefficients:
+        """`further` columns are added last, and hold just the regression's variants. `edges` are of other blocks."""
+        sums = self.sums if edges is None else _products(self.X, self.X, edges)
         if further:
-            Z = self._weighted(further)
-            across = self._products(self.X, Z)
-            sums = np.block([[sums, across], [across.mT, self._products(Z, Z)]])
+            Z = self.factor * further
+            across = _products(self.X, Z, self.edges)
+            sums = np.block([[sums, across], [across.mT, _products(Z, Z, self.edges)]])
         sums = totals(sums)
         length = np.sqrt(sums[0].diagonal()[1:].clip(1e-300))
         XWX = sums[:, 1:, 1:] / length / length[:, None] + RIDGE * np.eye(len(length))
@@ -83,5 +87,10 @@ class Equations:
         inflation[kept] = inverse.diagonal()
         spread[kept] = variance_by_block.sum(axis=0) ** 2 / (variance_by_block**2).sum(axis=0)
         intercept = Estimate.of(slopes[:, 0]) if self.intercept is None else Estimate.fixed(self.intercept)
-        own = slice(self.first - 1, None)
-        return Coefficients(slopes[:, own], inflation[own], spread[own], intercept)
+        own, drift = slice(self.first - 1, None), float(slopes[0, 1]) if self.first > 2 else 0.0
+        return Coefficients(slopes[:, own], inflation[own], spread[own], intercept, drift)
+
+
+def _products(X: Floats, Y: Floats, edges: Indices) -> Floats:
+    """X Y' for each block, in double precision, since categories are often nearly collinear."""
+    return np.array([X[:, a:b].astype(float) @ Y[:, a:b].T.astype(float) for a, b in pairwise(edges)])

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ldlib.estimate.block_sums import Rows, block_sums, solve
+from ldlib.estimate.categories import Coefficients, Columns, Equations
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.results import Floats, Indices
 
@@ -34,6 +35,7 @@ class Line:
     intercept: Estimate  # at the mean N
     drift: float = 0.0  # of the intercept, with N / mean N
     in_stretches: Floats = field(default_factory=lambda: np.empty(0))  # the slope without each shared stretch
+    coefficients: Coefficients | None = None  # of the categories, if any. The slope is then their total
 
     @property
     def guess(self) -> Guess:
@@ -55,6 +57,7 @@ class Regression:
     traits: tuple[tuple["Regression", Guess], ...] = ()  # of two traits: each one's own regression and line
     drifts: bool = False  # whether a free intercept may follow N
     stretches: Indices | None = None  # the edges of other blocks, which the regressions of many traits share
+    categories: Columns | None = None  # which then take the place of x, and leave `ld` only the weights
 
     def x(self, rows: Rows) -> Floats:
         return self.n[rows] * self.ld[rows] * (1 / self.m)
@@ -99,6 +102,8 @@ class Regression:
 
     def fit(self, guess: Guess, intercept: float | None) -> Line:
         """One weighted fit, with a fixed intercept or a free one."""
+        if self.categories:
+            return self.total(self.equations(guess, intercept))
 
         def terms(rows: Rows) -> tuple[list[Floats], Floats, Floats]:
             x, y, weight = self.x(rows), self.y(rows), self.weight(rows, guess)
@@ -116,10 +121,24 @@ class Regression:
         drift = float(coefficients[2, 0]) if len(coefficients) > 2 else 0.0
         return Line(Estimate.of(coefficients[0, :own].copy()), constant, drift, coefficients[0, own + 1 :].copy())
 
+    def equations(self, guess: Guess, intercept: float | None) -> Equations:
+        """Of the regression with a column for each category."""
+        assert self.categories
+        every = slice(None)
+        terms = self.y(every), self.n, self.weight(every, guess), self.covariates(every)
+        return Equations(self.categories, self.edges, *terms, intercept)
+
+    def total(self, equations: Equations) -> Line:
+        """The sum over categories of M_c tau_c, as the slope of a line."""
+        assert self.categories
+        fit, m = equations.solve(), self.categories.m
+        in_stretches = np.empty(0) if self.stretches is None else equations.solve(edges=self.stretches).tau[1:] @ m
+        return Line(fit.combined(m), fit.intercept, fit.drift, in_stretches, fit)
+
     def reweighted(self, guess: Guess, intercept: float | None, times: int = 2) -> Guess:
-        """As ldsc does, fit twice, each time with the weights of the last line."""
+        """As ldsc does, fit twice, each time with the weights of the last line. With categories it is not done."""
         unblocked = replace(self, edges=self.edges[[0, -1]], stretches=None)
-        for _ in range(times):
+        for _ in range(0 if self.categories else times):
             guess = unblocked.fit(guess, intercept).guess
         return guess
 

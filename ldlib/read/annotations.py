@@ -47,7 +47,7 @@ def read_categories(file: Path, keys: dict[str, str]) -> Iterator[pl.DataFrame]:
         if len(dict(own)) < len(own) or not own:
             raise InputError(f"{file.name} must have the columns of its scores or categories, each with its own name.")
         found = find_columns(names, keys) | dict(own)
-        types = {name: str if name in ("variant", "chrom") else float for name in found}
+        types = {name: str if name in ("variant", "chrom", "a1", "a2") else float for name in found}
         if table:
             batches = table.batches(found, [name for name in found if types[name] is float])
         else:
@@ -87,9 +87,17 @@ def genes_of(panel: Panel) -> Genes:
     return read_genes(build)
 
 
+def is_bed(file: Path) -> bool:
+    return bool(re.search(r"(?i)(\.bed|peak)(\.gz)?$", file.name))
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("[!.]*") if file.is_file() and "readme" not in file.name.lower())
+
+
 def read_regions(file: Path, panel: Panel) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """The regions of a BED file, or the genes that any other file lists; and notes on them."""
-    if re.search(r"(?i)(\.bed|peak)(\.gz)?$", file.name):
+    if is_bed(file):
         named = [build for build, pattern in BUILD_NAMES.items() if re.search(pattern, file.name.lower())]
         if named and (build := build_of(panel)) and build not in named:
             raise InputError(f"By its name {file.name} is in {named[0]}, but {panel.source} is in {build}. Lift it.")

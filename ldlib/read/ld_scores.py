@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from math import nan
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from ldlib.tables import Chromosomes, LDScores, chromosome_name, chromosome_name
 SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore", ".l2.ldscore.parquet")
 MANY_CATEGORIES = 20  # more are held in single precision
 Source = str | os.PathLike[str]
+ScoreFiles = tuple[str, tuple[Path, ...]]  # what to call one set of scores, and its files
 
 
 def read_ld_scores(
@@ -46,7 +49,7 @@ def read_ld_scores(
     sources = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(sources, list | tuple) or not sources:
         raise InputError("Give the LD scores' folder, prefix or name, or a list of those.")
-    sets = [read_set(*find_set(one), chromosomes) for one in sources]
+    sets = [read_set(find_set(one), chromosomes) for one in sources]
     scores, weights = _joined([scores for scores, _ in sets]), None
     if (data_set := named(sources[0])) and "weights" in data_set.options:
         folder = locate(sources[0])
@@ -61,8 +64,7 @@ def read_ld_scores(
     return replace(scores, frame=scores.frame.with_columns(ld_score=categories.added(whole)), categories=categories)
 
 
-def find_set(source: Source) -> tuple[str, list[Path]]:
-    """What to call one set of scores, and the prefixes of its files."""
+def find_set(source: Source) -> ScoreFiles:
     path, data_set = locate(source), named(source)
     inside = path / (data_set.options.get("scores", "") if data_set else "ld_scores")  # the latter as in a report
     endings = (*SCORE_ENDINGS, ".l2.M_5_50")
@@ -73,20 +75,38 @@ def find_set(source: Source) -> tuple[str, list[Path]]:
             f"No LD scores are at {source}. Give the folder or prefix of files that end in .l2.ldscore.gz, "
             f"or a named set such as eur. {missing_hint(source)}"
         )
-    return str(source) if data_set else path.absolute().name, prefixes
+    files = {prefix: with_ending(prefix, *SCORE_ENDINGS) for prefix in prefixes}
+    if lost := next((prefix for prefix in files if not files[prefix]), None):
+        raise InputError(f"{lost.name}.l2.ldscore.gz is missing from {lost.parent}. Copy or compute it again.")
+    return str(source) if data_set else path.absolute().name, tuple(filter(None, files.values()))
 
 
-def read_set(name: str, prefixes: list[Path], chromosomes: Chromosomes | None) -> tuple[LDScores, list[Path]]:
-    """The set's table, with a column NAME + "L2" for each score and nothing counted yet, and the prefixes used."""
+def read_cell_list(path: Path) -> dict[str, list[ScoreFiles]]:
+    """An .ldcts file: on each line a name, and prefixes between commas, from its own folder or the working one."""
+    lines = read_fields(path, separators="\t")
+    if any(len(line) < 2 for line in lines) or len({line[0] for line in lines}) < len(lines):
+        raise InputError(f"Each line of {path.name} needs a name of its own, then the prefixes of its LD scores.")
+
+    @cache
+    def found(prefix: str) -> ScoreFiles:
+        with suppress(InputError):
+            return find_set(path.parent / prefix)
+        return find_set(Path(prefix))
+
+    return {name: [found(it.strip()) for it in ",".join(rest).split(",") if it] for name, *rest in lines}
+
+
+def read_set(found: ScoreFiles, chromosomes: Chromosomes | None = None) -> tuple[LDScores, list[Path]]:
+    """The set's table, with a column NAME + "L2" for each score and nothing counted yet, and its files' prefixes."""
+    name, paths = found
     with ThreadPoolExecutor(2 * pl.thread_pool_size()) as pool:
-        files = dict(zip(prefixes, pool.map(_read_file, prefixes), strict=True))
+        parts = list(pool.map(_read_file, paths))
     if chromosomes is not None:
         wanted = set(chromosome_names(chromosomes))
-        files = {prefix: part for prefix, part in files.items() if wanted & set(part.chromosomes)}
-        if not files or wanted != {chrom for part in files.values() for chrom in part.chromosomes}:
+        parts = [part for part in parts if wanted & set(part.chromosomes)]
+        if not parts or wanted != {chrom for part in parts for chrom in part.chromosomes}:
             listed = ", ".join(sorted(wanted))
             raise InputError(f"No choice of the files of {name} holds just the chromosomes {listed}.")
-    parts = list(files.values())
     _check_chromosomes(parts, whole=chromosomes is None)
     if not all("maf" in part.frame for part in parts):
         parts = [replace(part, frame=part.frame.drop("maf", strict=False)) for part in parts]
@@ -95,25 +115,23 @@ def read_set(name: str, prefixes: list[Path], chromosomes: Chromosomes | None) -
     scores = LDScores(frame=_in_genome_order(parts), source=name, files=tuple(it.files[0] for it in parts), m=nan)
     if len(scores.id_index.repeats):
         scores = scores.keep(pl.col("variant").is_first_distinct(), otherwise="repeats an earlier id")
-    return scores, list(files)
+    return scores, [file.with_name(file.name.rpartition(".l2.ldscore")[0]) for file in scores.files]
 
 
 def score_columns(scores: LDScores) -> list[str]:
     return [name for name in scores.frame.columns if name.endswith("L2")]
 
 
-def _read_file(prefix: Path) -> LDScores:
-    if (file := with_ending(prefix, *SCORE_ENDINGS)) is None:
-        raise InputError(f"{prefix.name}.l2.ldscore.gz is missing from {prefix.parent}. Copy or compute it again.")
+def _read_file(file: Path) -> LDScores:
     batches = []
-    for batch in read_categories(file, KEYS | {"maf": "maf"}):
+    for batch in read_categories(file, KEYS | {"maf": "maf", "a1": "a1", "a2": "a2"}):
         if not KEYS.keys() <= set(batch.columns):
             raise InputError(f"{file.name} must have the columns CHR, SNP, BP and L2. Check that it holds LD scores.")
         batch = batch.with_columns(batch["pos"].cast(pl.Int64, strict=False))
         batches.append(batch.cast({pl.Float64: pl.Float32}) if batch.width > len(KEYS) + MANY_CATEGORIES else batch)
     if not any(map(len, batches)):
         raise InputError(f"{file.name} has a header but no rows. Copy or compute it again.")
-    frame = pl.concat(batches).select(*KEYS, "^.*L2$", "^maf$")
+    frame = pl.concat(batches).select(*KEYS, "^.*L2$", "^(maf|a1|a2)$")
     if frame.select("^.*L2$").width == 1:
         frame = frame.rename(lambda name: "L2" if name.endswith("L2") else name)
     names = frame["chrom"]
@@ -127,11 +145,7 @@ def _joined(sets: list[LDScores]) -> LDScores:
     if others and "L2" in scores.frame:
         scores = replace(scores, frame=scores.frame.rename({"L2": "baseL2"}))
     for other in others:
-        rows = other.id_index.locate(scores.frame["variant"])
-        if scores.chromosomes != other.chromosomes or np.sum(rows >= 0) < 0.9 * min(len(scores), len(other)):
-            raise InputError(
-                f"{scores.source} and {other.source} cover different variants or chromosomes. Make both from one panel."
-            )
+        rows = scores.rows_in(other)
         frame = scores.frame
         for column in other.frame.select(score_columns(other))[rows.clip(0)]:
             name = column.name if column.name != "L2" else f"{other.source.rstrip('.@')}L2"

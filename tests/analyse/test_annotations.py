@@ -136,7 +136,7 @@ def test_sets_are_joined_only_if_they_are_of_one_panel(human, small, tmp_path):
     np.testing.assert_allclose(joined.categories.overlap[np.ix_(at, at)], together.categories.overlap[:-1, :-1])
     assert joined.m == together.m
     other = write_ld_scores(compute_ld_scores(small, annotations="ld_maf"), tmp_path / "other")
-    with pytest.raises(InputError, match="different variants or chromosomes"):
+    with pytest.raises(InputError, match="other lacks chromosome 22"):
         read_ld_scores([genes, other])
     with pytest.raises(InputError, match="same variants in the same order"):
         read_ld_scores(genes, frequencies=other)
