@@ -40,7 +40,10 @@ class Categories:
         return pl.sum_horizontal(0.0, *terms).cast(pl.Float64)
 
 
-def overlap_of(batches: Iterable[pl.DataFrame]) -> Floats:
+def overlap_of(batches: Iterable[Floats]) -> Floats:
     """A'A, after a last column of ones is added to A. So its last row holds the categories' sizes, and the total."""
-    matrices = (batch.with_columns(one=1.0).cast(pl.Float64).to_numpy() for batch in batches)
-    return np.asarray(sum(A.T @ A for A in matrices))
+    parts = []
+    for A in batches:
+        sizes = np.ones((1, len(A))) @ A
+        parts.append(np.block([[A.T @ A, sizes.T], [sizes, len(A)]]))
+    return np.asarray(sum(parts))

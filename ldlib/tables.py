@@ -292,8 +292,7 @@ class LDScores(Variants, Result):
 
     @cached_property
     def chromosomes(self) -> list[str]:
-        names = self.frame["chrom"]
-        return names.filter(names.ne_missing(names.shift())).unique(maintain_order=True).to_list()
+        return self.frame["chrom"].unique(maintain_order=True).to_list()
 
     @property
     def by_chromosome(self) -> pd.DataFrame:

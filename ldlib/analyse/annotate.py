@@ -93,6 +93,7 @@ def categories_of(frame: pl.DataFrame) -> Categories | None:
     A = frame.select("^.*L2$")
     if not A.width:
         return None
-    overlap = overlap_of(rows.filter(pl.col("maf") > COMMON).select(A.columns) for rows in frame.iter_slices(50_000))
+    common = (rows.filter(pl.col("maf") > COMMON) for rows in frame.iter_slices(50_000))
+    overlap = overlap_of(rows.select(A.columns).cast(pl.Float64).to_numpy() for rows in common)
     names = tuple(name.removesuffix("L2") for name in A.columns)
     return Categories(names, overlap[-1, :-1], np.array(A.sum().row(0), float), overlap, frame)

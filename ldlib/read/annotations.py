@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from hashlib import sha256
 from itertools import chain
 from math import isfinite
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from ldlib import __version__
 from ldlib.categories import COMMON, overlap_of
 from ldlib.errors import InputError
 from ldlib.read.builds import build_of
 from ldlib.read.datasets import find_prefixes, with_ending
 from ldlib.read.genes import Genes, read_genes
-from ldlib.read.inputs import noted, stamp
+from ldlib.read.inputs import noted
+from ldlib.read.kept import kept
 from ldlib.read.lists import read_bed, read_fields
 from ldlib.read.text import TextTable, find_columns, read_table, simple
 from ldlib.results import Floats
@@ -110,25 +107,11 @@ def read_regions(file: Path, panel: Panel) -> tuple[pl.DataFrame, tuple[str, ...
 
 
 def read_overlap(sets: list[list[Path]], frequencies: list[Path]) -> Floats:
-    """The overlap of the categories in these sets of .annot files, among common variants if `frequencies` are given.
-
-    It is kept in the user's cache until any of the files changes.
-    """
-    import platformdirs
-
-    stamps = [[(stamp(noted(file)), file.stat().st_ctime_ns) for file in files] for files in (*sets, frequencies)]
-    key = sha256(repr((__version__, stamps)).encode()).hexdigest()
-    kept = platformdirs.user_cache_path("ldlib") / "overlaps" / f"{key}.npy"
-    with suppress(OSError, EOFError, ValueError):  # not kept yet, or cut short
-        return np.asarray(np.load(kept))
-    overlap = overlap_of(_side_by_side(sets, frequencies))
-    with suppress(OSError):  # which costs only time
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        np.save(kept, overlap)
-    return overlap
+    """The overlap of the categories in these sets of .annot files, among common variants if `frequencies` are given."""
+    return kept(lambda files: overlap_of(_side_by_side(*files)), (sets, frequencies), chain(*sets, frequencies))
 
 
-def _side_by_side(sets: list[list[Path]], frequencies: list[Path]) -> Iterator[pl.DataFrame]:
+def _side_by_side(sets: list[list[Path]], frequencies: list[Path]) -> Iterator[Floats]:
     """Batches of the rows that count, with the categories of all the sets."""
     streams = [chain.from_iterable(read_categories(file, {"variant": "snp"}) for file in files) for files in sets]
     if frequencies:
@@ -145,7 +128,7 @@ def _side_by_side(sets: list[list[Path]], frequencies: list[Path]) -> Iterator[p
         batch = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
         if frequencies:
             batch = batch.filter(parts[-1]["frequency"][:rows].is_between(COMMON, 1 - COMMON, closed="none"))
-        yield batch
+        yield batch.to_numpy()
         waiting = [part[rows:] if len(part) > rows else next(it, None) for part, it in zip(parts, streams, strict=True)]
 
 

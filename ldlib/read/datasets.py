@@ -95,7 +95,8 @@ def find_prefixes(path: Path, endings: Sequence[str]) -> dict[Path, str | None]:
         folder, pattern = path.parent, rf"{re.escape(before)}(?P<chrom>[^.]+){re.escape(after)}"
     else:  # chr2 is not the start of chr21
         folder, pattern = path.parent, rf"{re.escape(path.name)}(?<!\d)(?P<chrom>\d+|X|Y)"
-    matches = [re.fullmatch(f"({pattern}){ending}", file.name) for file in folder.glob("*")]
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (a folder of cell types has thousands)
+    matches = map(re.compile(f"({pattern}){ending}").fullmatch, names)
     prefixes = {folder / found[1]: found.groupdict().get("chrom") for found in matches if found}
     return dict(sorted(prefixes.items(), key=lambda entry: re.sub(r"\d+", lambda n: n[0].zfill(12), entry[0].name)))
 

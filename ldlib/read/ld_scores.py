@@ -17,12 +17,14 @@ from ldlib.categories import Categories
 from ldlib.errors import InputError
 from ldlib.read.annotations import ANNOT_ENDINGS, FREQUENCY_ENDINGS, KEYS, find_files, read_categories, read_overlap
 from ldlib.read.datasets import find_prefixes, locate, missing_hint, named, with_ending
+from ldlib.read.kept import kept
 from ldlib.read.lists import read_fields
 from ldlib.results import Floats
 from ldlib.tables import Chromosomes, LDScores, chromosome_name, chromosome_names, chromosome_order, clean_chromosome
 
 SCORE_ENDINGS = (".l2.ldscore.gz", ".l2.ldscore.bz2", ".l2.ldscore", ".l2.ldscore.parquet")
 MANY_CATEGORIES = 20  # more are held in single precision
+KEPT_FROM = 50e6  # bytes. A set as large as a baseline model is parsed only once
 Source = str | os.PathLike[str]
 ScoreFiles = tuple[str, tuple[Path, ...]]  # what to call one set of scores, and its files
 
@@ -99,8 +101,9 @@ def read_cell_list(path: Path) -> dict[str, list[ScoreFiles]]:
 def read_set(found: ScoreFiles, chromosomes: Chromosomes | None = None) -> tuple[LDScores, list[Path]]:
     """The set's table, with a column NAME + "L2" for each score and nothing counted yet, and its files' prefixes."""
     name, paths = found
+    large = sum(file.stat().st_size for file in paths) >= KEPT_FROM
     with ThreadPoolExecutor(2 * pl.thread_pool_size()) as pool:
-        parts = list(pool.map(_read_file, paths))
+        parts = list(pool.map(lambda file: kept(_read_file, file, [file]) if large else _read_file(file), paths))
     if chromosomes is not None:
         wanted = set(chromosome_names(chromosomes))
         parts = [part for part in parts if wanted & set(part.chromosomes)]

@@ -7,6 +7,7 @@ import pytest
 
 import ldlib
 from ldlib import InputError, read_ld_scores
+from ldlib.read import kept, ld_scores
 from ldlib.read.inputs import FILES_READ
 
 
@@ -129,3 +130,16 @@ def test_scores_without_counts_serve_only_as_weights(tmp_path):
     )
     with pytest.raises(InputError, match=r"can only be the weights.*l2\.M_5_50"):
         ldlib.heritability(gwas, weights)
+
+
+def test_a_large_set_is_parsed_once_and_only_the_latest_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(ld_scores, "KEPT_FROM", 0)
+    monkeypatch.setattr(kept, "MOST_KEPT", 4)
+    for end in range(2000, 2005):
+        write_scores(tmp_path, [1, 2], end=end)
+        assert read_ld_scores(tmp_path).frame["pos"].max() == end
+    assert read_ld_scores(tmp_path, chromosomes=2).chromosomes == ["2"]
+    assert len(list(tmp_path.glob("cache/ldlib/parsed/*"))) < 6
+    monkeypatch.setattr(ld_scores, "read_categories", None)
+    assert read_ld_scores(tmp_path).frame["pos"].max() == end
