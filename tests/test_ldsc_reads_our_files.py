@@ -30,7 +30,8 @@ def test_ldsc_gives_our_enrichments_from_our_files(tools, tmp_path):
     options = ["--h2", sumstats, "--ref-ld", prefix, "--w-ld", weights, "--overlap-annot", "--frqfile", prefix]
     subprocess.run([tools / "python", tools / "ldsc.py", *options, "--out", tmp_path / "h2"], check=True)
     theirs = pd.read_csv(tmp_path / "h2.results", sep="\t")[["Enrichment", "Enrichment_std_error", "Enrichment_p"]]
-    ours = ldlib.partitioned_heritability(ldlib.read_sumstats(sumstats), ldlib.read_ld_scores(prefix), method="ldsc")
+    scores = ldlib.read_ld_scores(prefix), ldlib.read_ld_scores(weights)
+    ours = ldlib.partitioned_heritability(ldlib.read_sumstats(sumstats), *scores, method="ldsc")
     np.testing.assert_allclose(ours.table[["enrichment", "enrichment_se", "p"]][1:], theirs[1:], rtol=1e-6)
 
 
