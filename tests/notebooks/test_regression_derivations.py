@@ -52,6 +52,14 @@ def test_the_joint_likelihood_with_strong_signal_and_a_poor_panel(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_default_regression_mends_both_faults_of_real_gwas(tmp_path):
+    values = {"missing": 0.5, "rho": 0.9, "large_effect": 0.02, "seed": 7}
+    results = run_notebook("A3_real_gwas_regression", tmp_path / "out", **values).results
+    assert abs(results["false_rg"]["default"]) < 0.1 < 0.3 < results["false_rg"]["ldsc"]
+    assert results["h2_error"]["default"] < results["h2_error"]["ldsc"] / 2
+
+
+@pytest.mark.slow
 def test_the_joint_estimators_with_strong_signal_and_a_poor_panel(tmp_path):
     values = {"mean_chi2": 3.0, "rg": -0.7, "overlap": 1.0, "rho": -0.6, "panel_size": 300, "drift": 0.003}
     results = run_notebook("A4_joint_estimators", tmp_path / "out", **values, draws=600, seed=1).results
