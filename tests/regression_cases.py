@@ -59,6 +59,8 @@ def slow_line(x, n, y, v, variance, null, blocks, fixed, method):
         weight = 1 / (variance(*line) * np.maximum(v, 1))
         line = solve(weight, everything)
     edges = np.linspace(0, len(x), blocks + 1).astype(int)
+    if method == "default" and edges[1] > 4096:
+        edges[:-1] = edges[:-1] // 512 * 512
     return line, np.array([solve(weight, np.delete(everything, slice(*edges[k : k + 2]))) for k in range(blocks)])
 
 

@@ -61,6 +61,10 @@ class AlignedTrait:
         sized = self.n > 0
         return sized if (self.present & ~sized).any() else None
 
+    @cached_property
+    def significant(self) -> Indices:
+        return np.flatnonzero(self.z**2 > 30)
+
     def as_stated(self) -> "AlignedTrait":
         """With the N that ldsc would use."""
         return replace(self, n=self.stated[0], size=self.stated[1], stated=None) if self.stated else self

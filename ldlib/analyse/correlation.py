@@ -17,7 +17,6 @@ from ldlib.analyse.fitting import NO_LINE, fit_lines, fit_loci
 from ldlib.analyse.heritability import NO_SPREAD, Fitted, Heritability, check_intercept, described, examined
 from ldlib.analyse.traits import place, with_prevalence
 from ldlib.estimate.jackknife import Estimate, correlation
-from ldlib.estimate.regression import Line
 from ldlib.executor import Executor
 from ldlib.tables import LDScores, Region, Sumstats
 
@@ -166,8 +165,7 @@ def fit_pair(
 def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:
     (_, one), (_, two), (products, across) = fit_lines(sample, fixed)
     if (sign := _sign_if_identical(sample)) and fixed == FREE:
-        same = Line(two.slope.times(sign), two.intercept.times(sign), sign * two.drift, sign * two.in_stretches)
-        across = replace(same, coefficients=across.coefficients)
+        across = replace(across, slope=two.slope.times(sign), intercept=two.intercept.times(sign))
     loci, own = fit_loci(sample, [one, two, across]), []
     for which, line in enumerate([one, two]):
         beside = (free.first, free.second)[which] if free else None

@@ -25,7 +25,7 @@ from ldlib.tables import LDScores, Region, Sumstats
 if TYPE_CHECKING:
     import pandas as pd
 
-FEWEST_EXAMINED, EXAMINED_VARIANTS = 6, 3_000_000  # evidence is kept for this many pairs, or variants in all pairs
+FEWEST_EXAMINED, EXAMINED_VARIANTS = 4, 3_000_000  # evidence is kept for this many pairs, or variants in all pairs
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -11,9 +11,10 @@ import polars as pl
 
 from ldlib.align.to_scores import AlignedTrait, shared_rows
 from ldlib.errors import InputError, expect, suggest
+from ldlib.estimate.block_sums import PIECE
 from ldlib.estimate.categories import Columns
 from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
-from ldlib.estimate.large_loci import FLANK, LEAST_CHI2, is_large
+from ldlib.estimate.large_loci import FLANK, is_large
 from ldlib.estimate.regression import Guess, Regression
 from ldlib.read.datasets import credit
 from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
@@ -160,13 +161,15 @@ class Design:
         return replace(self.sample(traits, used & ~large.inside), steps=tuple(steps), large=large)
 
     def sample(self, traits: tuple[AlignedTrait, ...], used: Mask, *, ldsc: bool = False) -> "Sample":
-        return Sample(self, traits, used, self.edges(int(np.count_nonzero(used))), ldsc)
+        edges = self.edges(int(np.count_nonzero(used)))
+        if not ldsc and edges[1] > 8 * PIECE:
+            edges[:-1] -= edges[:-1] % PIECE  # Blocks of whole pieces are quicker to sum, and still nearly equal.
+        return Sample(self, traits, used, edges, ldsc)
 
     def large_loci(self, traits: Sequence[AlignedTrait], used: Mask) -> Large | None:
         some, outliers = slice(None, None, 1 + int(np.count_nonzero(used)) // 20_000), []
         for trait in traits:
-            rows = np.flatnonzero(np.abs(trait.z) > LEAST_CHI2**0.5)
-            if len(rows := rows[used[rows]]):
+            if len(rows := trait.significant[used[trait.significant]]):
                 inflation = float(np.median(trait.z[some][used[some]] ** 2)) / MEDIAN_CHI2
                 relative_ld = self.ld_score[rows] / self.ld_score[some][used[some]].mean()
                 rows = rows[is_large(trait.z[rows], trait.n[rows], relative_ld, inflation)]
@@ -207,6 +210,10 @@ class Sample:
     def rows(self) -> Indices:
         return np.flatnonzero(self.used)
 
+    @property
+    def stretches(self) -> Indices | None:
+        return None if self.design.stretches is None else self.rows.searchsorted(self.design.stretches)
+
     @cached_property
     def squares(self) -> list[Regression]:
         """Each trait's own regression."""
@@ -219,7 +226,7 @@ class Sample:
         floored = np.maximum(ld, 1)
         v = floored if design.weight_score is None else np.maximum(take(design.weight_score), 1)
         m, columns = float(design.settings.m), [(take(trait.z), take(trait.n)) for trait in self.traits]
-        stretches = None if design.stretches is None else self.rows.searchsorted(design.stretches)
+        stretches = self.stretches if len(columns) == 1 else None
         categories = Columns(design.columns, self.rows, design.categories.m) if design.categories else None
         if categories and self.ldsc:  # It takes its weights from the sum of all the columns, however they overlap.
             ld, m = take(sum(design.columns[1:], design.columns[0])), float(categories.m.sum())
@@ -231,5 +238,5 @@ class Sample:
     def products(self, lines: Sequence[Guess]) -> Regression:
         """The regression of z1 z2, given each trait's own line."""
         first, second = self.squares
-        n = first.n * second.n
-        return replace(first, z2=second.z1, n=np.sqrt(n, out=n), traits=tuple(zip(self.squares, lines, strict=True)))
+        n, traits = first.n * second.n, tuple(zip(self.squares, lines, strict=True))
+        return replace(first, z2=second.z1, n=np.sqrt(n, out=n), traits=traits, stretches=self.stretches)

@@ -13,7 +13,7 @@ from ldlib.results import Floats
 from ldlib.tables import Region
 
 ENOUGH_Z = 4.0  # the heritability z under which a correlation is too noisy to read (Bulik-Sullivan et al. 2015)
-BINS = 20
+BINS, MOST_BINNED = 20, 250_000
 Points = Mapping[str, Floats]  # the columns of a small table
 
 
@@ -39,17 +39,16 @@ class Extent:
     """How much of the LD scores' genome a regression's variants span."""
 
     share: float = nan  # of the stretches of 200 LD scores, those in which any variant was used
-    ends: str = ""  # the first and last positions, if they fall short of the LD scores' by over 1%
+    ends: tuple[tuple[str, int], ...] = ()  # the first and last positions, if they fall short of the LD scores' by over 1%
 
 
 def extent(sample: Sample) -> Extent:
     used = sample.used if sample.large is None else sample.used | sample.large.inside
     share = float(np.logical_or.reduceat(used, np.arange(0, len(used), 200)).mean())
-    before, after = int(used.argmax()), int(used[::-1].argmax())
+    before, after = int(used.argmax()), len(used) - 1 - used.tobytes().rindex(1)
     if before + after <= len(used) / 100:
         return Extent(share)
-    first, last = sample.design.places[[before, -1 - after]].iter_rows(named=True)
-    return Extent(share, f"{first['chrom']}:{first['pos']} to {last['chrom']}:{last['pos']}")
+    return Extent(share, tuple(sample.design.places[[before, -1 - after], ["chrom", "pos"]].rows()))
 
 
 def binned(regression: Regression, line: Line) -> Points:
@@ -57,7 +56,7 @@ def binned(regression: Regression, line: Line) -> Points:
 
     Of a whole genome it takes every few variants, which their LD makes nearly as informative as all.
     """
-    step = 1 + len(regression.n) // 250_000
+    step = 1 + len(regression.n) // MOST_BINNED
     some = slice(None, None, step)
     ld, edges = regression.ld[some].copy(), -(-regression.edges // step)
     cell = np.repeat(BINS * np.arange(len(edges) - 1), np.diff(edges))

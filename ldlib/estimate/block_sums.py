@@ -7,7 +7,7 @@ import numpy as np
 from ldlib.results import Floats, Indices
 
 PIECE = 512  # variants that are added in their own precision. The pieces are then added in double precision
-CACHED = 100 * PIECE  # variants that are worked on at once, so that their arrays stay in the processor's cache
+CACHED = 200 * PIECE  # variants that are worked on at once, so that their arrays stay in the processor's cache
 Rows = slice | Indices
 Terms = Callable[[Rows], tuple[Sequence[Floats], Floats, Floats]]  # the predictors, y and the weight at some rows
 
@@ -17,16 +17,15 @@ def block_sums(terms: Terms, partitions: Sequence[Indices]) -> list[Floats]:
     count = partitions[0][-1]
     whole = count // PIECE * PIECE
     pieces = [_piece_sums(*terms(slice(start, min(start + CACHED, whole)))) for start in range(0, whole, CACHED)]
-
-    def up_to(edges: Indices) -> Floats:
-        """The sum up to an edge is that of the whole pieces before it, and of part of one more."""
-        rows = edges[:, None] // PIECE * PIECE + np.arange(PIECE)
-        predictors, y, weight = terms(rows.ravel().clip(max=count - 1))
-        parts = _piece_sums(predictors, y, weight * (rows < edges[:, None]).ravel())
-        sums: Floats = np.concatenate([np.zeros_like(parts[:1]), *pieces]).cumsum(axis=0)[edges // PIECE] + parts
-        return sums
-
-    return [np.diff(up_to(edges), axis=0) for edges in partitions]
+    # The sum up to an edge is that of the whole pieces before it and, if the edge cuts one, of part of that piece.
+    edges = np.concatenate(partitions)
+    cut = edges[edges % PIECE > 0, None]
+    rows = cut // PIECE * PIECE + np.arange(PIECE)
+    predictors, y, weight = terms(rows.ravel().clip(max=count - 1))
+    parts = _piece_sums(predictors, y, weight * (rows < cut).ravel())
+    up_to = np.concatenate([np.zeros((1, *parts.shape[1:])), *pieces]).cumsum(axis=0)[edges // PIECE]
+    up_to[edges % PIECE > 0] += parts
+    return [np.diff(sums, axis=0) for sums in np.split(up_to, np.cumsum([len(it) for it in partitions[:-1]], dtype=int))]
 
 
 def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """How heritabilities and genetic correlations explain themselves: the answer, the tables and the methods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isnan
 from typing import Any
 
@@ -13,8 +13,8 @@ from ldlib.analyse.heritability import Heritability
 from ldlib.show import correlation_figures as figures
 from ldlib.show import correlation_words as words
 from ldlib.show.correlation_cautions import MOST_NAMED, cautions
-from ldlib.show.correlation_words import FDR, Fit, both, cell, clearest, pairs_of, traits_of, with_interval, with_se
-from ldlib.show.text import Table, View, escape, listed
+from ldlib.show.correlation_words import FDR, Fit, both, cell, clearest, number, pairs_of, traits_of, with_interval, with_se
+from ldlib.show.text import Table, View, counted, escape, listed
 
 MOST_ROWS = 45
 REFERENCES = {
@@ -32,7 +32,25 @@ REFERENCES = {
 def summary(fit: Fit) -> str:
     traits, pairs = traits_of(fit), pairs_of(fit)
     if len(pairs) < 2:
-        return "\n\n".join([*map(_pair_sentence, pairs), " ".join(map(_heritability_sentence, traits))])
+        parts = [*map(_pair_sentence, pairs), " ".join(_heritability_sentences(trait, len(traits)) for trait in traits)]
+    else:
+        parts = [_many_pairs(fit)]
+    if pairs and (assumed := [trait.name for trait in traits if trait.origin.allele_assumed]):
+        parts.append(f"The sign rests on an untested guess at which allele is the effect allele in {listed(assumed)}.")
+    short: dict[str, list[str]] = {}
+    for trait in traits:
+        if trait.extent.ends and len(pairs) > 1:
+            short.setdefault(_span(trait), []).append(trait.name)
+    parts += [f"The variants of {listed(names)} run only from {span}." for span, names in list(short.items())[:3]]
+    return "\n\n".join(parts)
+
+
+def _span(trait: Heritability) -> str:
+    return " to ".join(f"{escape(chrom)}:{position / 1e6:.0f}\u00a0Mb" for chrom, position in trait.extent.ends)
+
+
+def _many_pairs(fit: Fit) -> str:
+    traits, pairs = traits_of(fit), pairs_of(fit)
     found, untested = sum(pair.q < FDR for pair in pairs), sum(isnan(pair.q) for pair in pairs)
     text = f"**Of {len(pairs):,} pairs of {len(traits)} traits, {found or 'none'} {'is' if found < 2 else 'are'} "
     text += f"genetically correlated at a false discovery rate of {FDR:.0%}.**"
@@ -56,43 +74,78 @@ def _pair_sentence(pair: Correlation) -> str:
     else:
         meaning = "The data do not show that it differs from zero."
     value, rest = with_interval(pair.estimate, tested=True).split(" ", 1)
+    if pair.loci:
+        meaning += f" Without {_loci(pair)} it is {with_se(pair.polygenic.estimate)}."
     return f"**The genetic correlation of {both(pair)} is {value}** {rest}. {meaning}"
 
 
-def _heritability_sentence(trait: Heritability) -> str:
+def _loci(fit: Heritability | Correlation) -> str:
+    return counted(len(fit.loci), "large locus", "large loci")
+
+
+def _heritability_sentences(trait: Heritability, tests: int) -> str:
+    name, scale = escape(trait.name), f"on the {escape(trait.scale.name)} scale"
+    span = f" The variants of {name} run only from {_span(trait)}." if trait.extent.ends else ""
     if trait.reason:
-        return f"No heritability can be given for {escape(trait.name)}. {escape(trait.reason)}"
+        return f"No heritability can be given for {name}. {escape(trait.reason)}{span}"
     where = f" from {part}" if (part := words.some_chromosomes(trait)) else ""
-    text = f"The SNP heritability of {escape(trait.name)}{where} is {with_se(trait.line.slope)} "
-    text += f"on the {escape(trait.scale.name)} scale"
+    text = f"The SNP heritability of {name}{where} is {with_se(trait.estimate)} {scale}"
+    if trait.genome_covered < 0.5:
+        text = f"The {trait.genome_covered:.1%} of the genome that {name} covers has a SNP heritability of "
+        text += f"{with_se(trait.part)} {scale}. If the rest is alike, the whole has {with_se(trait.estimate)}"
+    elif trait.extrapolated:
+        text += ", extrapolated from part of the genome"
     if trait.scale.prevalence:
-        text += f", or {'at least ' if trait.scale.lower_bound else ''}{with_se(trait.liability())} on the liability "
-        text += f"scale at a prevalence of {100 * trait.scale.prevalence:.3g}%"
-    return text + (", extrapolated from part of the genome." if trait.extrapolated else ".")
+        text += f", or {with_se(trait.liability())} on the liability scale "
+        text += f"at a prevalence of {100 * trait.scale.prevalence:.3g}%"
+    text += " (too low if the GWAS is a meta-analysis)." if trait.scale.lower_bound else "."
+    if trait.loci:
+        text += f" Without {_loci(trait)}, the observed heritability is {with_se(trait.polygenic.estimate)}."
+    if words.low_intercept(trait, tests) and not trait.free:
+        text += f" Divided by its low intercept, to undo any genomic control, it is {number(trait.h2 / trait.intercept)}."
+    return text + span
 
 
 def _filled(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows).dropna(axis="columns", how="all")
 
 
-def heritabilities(fit: Fit) -> Iterator[Table]:
+def heritabilities(fit: Fit) -> Iterator[Table | str]:
     rows = [
         {
             "Trait": trait.name,
-            "h²": cell(trait.line.slope),
+            "h²": cell(trait.estimate),
+            "Without large loci": cell(trait.polygenic.estimate) if trait.loci else None,
+            "In the part covered": cell(trait.part) if trait.extrapolated and not trait.withheld else None,
             "Scale": trait.scale.name,
             "h², liability scale": cell(trait.liability()),
             "Prevalence": trait.scale.prevalence and f"{100 * trait.scale.prevalence:.3g}%",
             "Intercept": cell(trait.line.intercept),
-            "h², free intercept": trait.free and cell(trait.free.line.slope),
+            "h², free intercept": trait.free and cell(trait.free.estimate),
             "Free intercept": trait.free and cell(trait.free.line.intercept),
-            "Two-step h²": cell(trait.two_step.slope),
+            "h² by ldsc": None if trait.withheld else cell(trait.two_step.slope),
             "Mean χ²": round(trait.mean_chi2, 2),
             "Variants": trait.variants,
         }
         for trait in traits_of(fit)
     ]
     yield Table(_filled(rows), "SNP heritability, with standard errors in brackets")
+    if not traits_of(fit)[0].settings.categories:
+        yield (
+            "These figures assume that a variant's effect does not depend on its LD or its frequency. Real effects do, "
+            "which can make heritability a quarter too low. LD scores by annotation, such as those of "
+            '`annotations="ld_maf"`, allow for that.'
+        )
+    if rows := _locus_rows(traits_of(fit)):
+        yield Table(_filled(rows), "The large loci that add most to heritability")
+
+
+def _locus_rows(fits: Sequence[Heritability | Correlation]) -> list[dict[str, Any]]:
+    loci = sorted(((it, fit) for fit in fits for it in fit.loci), key=lambda found: -abs(found[0].adds))
+    return [
+        {"Of": " and ".join(fit.names), "Region": str(it.region), "Lead": it.lead, "χ²": it.chi2, "Adds": it.adds}
+        for it, fit in loci[:10]
+    ]
 
 
 def correlations(fit: Fit) -> Iterator[Table | str]:
@@ -104,6 +157,8 @@ def correlations(fit: Fit) -> Iterator[Table | str]:
             "rg": cell(pair.estimate) or "–",
             "p": pair.p,
             "FDR": pair.q if len(pairs) > 1 else None,
+            "Without large loci": cell(pair.polygenic.estimate) if pair.loci else None,
+            "rg by ldsc": cell(pair.ldsc) if pair.settings.method == "default" else None,
             "Covariance, observed scales": cell(pair.line.slope),
             "Cross-trait intercept": cell(pair.line.intercept),
             "Predicted intercept": pair.expected_intercept,
@@ -116,6 +171,8 @@ def correlations(fit: Fit) -> Iterator[Table | str]:
     which = f" of the {len(rows)} pairs with the smallest p-values" if len(rows) < len(pairs) else ""
     caption = f"Genetic correlation{which}, with standard errors in brackets"
     yield Table(_filled(rows), caption, {"p": "{:.2g}", "FDR": "{:.2g}"}) if rows else "There is no pair of traits."
+    if rows := _locus_rows(clearest(fit)):
+        yield Table(_filled(rows), "The large loci that add most to genetic covariance")
 
 
 def inputs(fit: Fit) -> Iterator[Table | str]:
@@ -157,9 +214,17 @@ def methods(fit: Fit) -> str:
     text += f"Each regression was fitted in {steps}, with weights for heteroscedasticity and for LD between variants"
     text += f" (from {escape(settings.weights)}). " if settings.weights else ". "
     fixed = sorted({f"{it.intercept:g}" for it in results if it.free and isnan(it.intercept_se)})
-    text += (
-        f"Intercepts without a standard error were fixed, at {listed(fixed)}. " if fixed else "Intercepts were free. "
-    )
+    if fixed:
+        text += f"Intercepts that are given without a standard error were fixed, at {listed(fixed)}. "
+    if any(not isnan(it.intercept_se) for it in results):
+        text += "The other intercepts were free" if fixed else "Intercepts were free"
+        text += ", as in ldsc. " if settings.method == "ldsc" else ", and could vary linearly with sample size. "
+    if any(it.loci for it in results):
+        text += (
+            "Loci within 1 Mb of a variant whose χ² exceeded 80, N/1,000 and 30 times its polygenic expectation were "
+            "left out of the regression. What each explains was estimated from its lead variant and its summed excess "
+            "χ², and added, as was its uncertainty. "
+        )
     text += f"Standard errors are from a jackknife over {fewest if fewest == most else f'{fewest} to {most}'} blocks"
     text += " of adjacent variants, with Student's t for intervals and tests." if fewest < 200 else " of variants."
     if diseases := [f"{100 * K:.3g}% for {escape(it.name)}" for it in traits if (K := it.scale.prevalence)]:
@@ -172,12 +237,13 @@ def methods(fit: Fit) -> str:
 def _sizes(traits: list[Heritability]) -> str:
     def size(trait: Heritability) -> str:
         kind = {"N": "", "effective N": " (effective N)", "total N": " (cases and controls)"}[trait.scale.sample_size]
-        return f"{trait.mean_n:,.0f}{kind} for {escape(trait.name)}"
+        how = ", from its standard errors" if trait.scale.from_data else ""
+        return f"{trait.mean_n:,.0f}{kind} for {escape(trait.name)}{how}"
 
     if len(traits) > 10:
         traits = [min(traits, key=lambda it: it.mean_n), max(traits, key=lambda it: it.mean_n)]
         return f"from {size(traits[0])} to {size(traits[1])}"
-    return ", ".join(map(size, traits))
+    return "; ".join(map(size, traits))
 
 
 def _variants_kept(traits: list[Heritability]) -> str:

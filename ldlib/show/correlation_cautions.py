@@ -7,38 +7,42 @@ from ldlib.analyse.correlation import Correlation
 from ldlib.analyse.evidence import ENOUGH_Z
 from ldlib.analyse.heritability import Heritability
 from ldlib.show import correlation_words as words
-from ldlib.show.correlation_words import Fit, both, number, with_interval, with_se
+from ldlib.show.correlation_words import ALARM, Fit, both, number, with_interval, with_se
 from ldlib.show.text import Caution, escape
 
-ALARM = 0.01  # the chance that any intercept in a report is flagged when all are as they should be
 ENOUGH_VARIANTS = 200_000
 MOST_NAMED = 6
 Cases = Iterator[tuple[str, str]]  # a topic, and how it applies
 
 ADVICE = {
     "Could not be used": "These inputs gave no estimate; the other results stand.",
+    "No heritability": "A correlation can still be estimated, for the part of the genome that two traits share.",
     "The same GWAS twice": "A GWAS correlates perfectly with itself, whatever its heritability.",
     "Too little signal": (
         f"A correlation is unreliable when a heritability is under {ENOUGH_Z:g} standard errors from zero. "
         "This is a lack of people or of variants, not a fault in the file."
     ),
-    "Outside the possible range": "Sampling error can do this, so the estimate is not clipped. Go by its interval.",
+    "Outside the possible range": "Sampling error can do this, so go by the interval. If that is outside too, check N.",
+    "The effect allele is assumed": "If the guess is wrong, so is the sign of each correlation. Name it in `columns`.",
     "LD scores of another ancestry": "LD scores from the wrong population bias heritability. Use scores that match.",
+    "Ancestry not checked": "Without enough allele frequencies, nothing shows that the GWAS matches the LD scores.",
     "Possible confounding": (
         "An intercept above 1 is inflation that does not grow with LD, as population structure or relatedness gives. "
         "A free intercept keeps it out of the heritability."
     ),
-    "Genomic control": (
-        "An intercept below 1 suggests that the statistics were scaled down by genomic control. "
-        "That lowers heritability by about the same factor and leaves correlations alone."
+    "An intercept below 1": (
+        "One cause is genomic control, which scales heritability down by the same factor, so that heritability over "
+        "the intercept is the better figure. The other is effects that depend on frequency or LD, which that "
+        "division does not repair. Check whether the study used genomic control. Correlations are not affected by it."
     ),
     "Shared samples": (
         "A cross-trait intercept away from zero suggests shared samples, or confounding common to both studies. "
-        "A free intercept keeps this out of the correlation."
+        "The regression allows for this, unless the intercept is fixed."
     ),
     "Not the stated overlap": "The intercept differs from what the overlap predicts. Check the counts.",
     "The fixed intercept does not fit": "The data reject it, so the estimates that assume it are probably biased.",
     "One region drives the result": "Regression assumes many small effects. Try leaving it out with `exclude`.",
+    "Large loci": "Their share is less certain, and tends to run low where the causal variant is not in the GWAS.",
     "Part of the genome": (
         "Heritability is extrapolated to all the variants behind the LD scores, as if the rest were like this part."
     ),
@@ -46,7 +50,7 @@ ADVICE = {
     "Few variants": f"With under {ENOUGH_VARIANTS:,} variants the estimates are noisy, and so are their errors.",
     "A lower bound": (
         "If a disease GWAS is a meta-analysis, pooled counts of cases and controls overstate its power and so "
-        "understate heritability. Give `n_effective`, summed over its cohorts. Correlations are not affected."
+        "understate heritability. Give `n_effective`, summed over its cohorts. For a single cohort the figure is right."
     ),
 }
 
@@ -71,7 +75,7 @@ def cautions(fit: Fit) -> list[Caution]:
 
 def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
     if trait.reason:
-        yield "Could not be used", escape(trait.reason).rstrip(".")
+        yield "No heritability" if trait.withheld else "Could not be used", escape(trait.reason).rstrip(".")
         return
     h2, free = trait.line.slope, trait.free or trait
     intercept = free.line.intercept
@@ -85,14 +89,21 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
         weak = "a weak sign is that its rarer variants' scores are not as low as usual"
         clear = f"allele frequencies correlate at only {ancestry.correlation:.2f}"
         yield "LD scores of another ancestry", weak if ancestry.from_ld else clear
-    if intercept.p(1) < ALARM / tests and intercept.value < 1:
-        yield "Genomic control", f"the intercept is {with_se(intercept)}"
-    elif intercept.p(1) < ALARM / tests and not free.ratio.value < 0.2:  # Up to a fifth is usual in a clean GWAS.
+    elif not ancestry:
+        yield "Ancestry not checked", f"it must be that of {escape(trait.settings.about or trait.settings.scores)}"
+    if paired and trait.origin.allele_assumed:
+        yield "The effect allele is assumed", escape(trait.origin.reading.get("Effect allele", "")).rstrip(".")
+    if words.low_intercept(trait, tests):
+        ratio = number(free.h2 / free.intercept)
+        yield "An intercept below 1", f"the intercept is {with_se(intercept)}, and heritability over it is {ratio}"
+    elif intercept.p(1) < ALARM / tests and intercept.value > 1 and not free.ratio.value < 0.2:  # A fifth is usual.
         share = f", which is {min(free.ratio.value, 1):.0%} of the inflation" if free.ratio.value > 0 else ""
         yield "Possible confounding", f"the intercept is {with_se(intercept)}{share}"
     if trait.free and intercept.p(trait.intercept) < ALARM / tests:
         yield "The fixed intercept does not fit", f"fixed at {trait.intercept:g}, estimated at {with_se(intercept)}"
     yield from _influence(trait, "heritability")
+    if trait.loci and (added := trait.h2 - trait.polygenic.h2) > 0.1 * abs(trait.h2):
+        yield "Large loci", f"they hold {number(added)} of its heritability of {number(trait.h2)}"
     if trait.extrapolated:
         yield "Part of the genome", f"its variants span {trait.genome_covered:.1%} of what the LD scores cover"
     if part := words.some_chromosomes(trait):

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ldlib.align.regions import minus_log10_p
 from ldlib.analyse.correlation import Correlation
+from ldlib.analyse.evidence import MOST_BINNED
 from ldlib.analyse.heritability import Heritability
 from ldlib.errors import InputError
 from ldlib.show.correlation_words import FDR, Fit, clearest, pairs_of, traits_of
@@ -71,6 +72,10 @@ def cross_trait_regression(fit: Fit, ax: Axes | None) -> Figure:
 
 
 def _regressions(name: str, caption: str, results: Results, ax: Axes | None, response: str, null: float) -> Figure:
+    if any(it.variants >= MOST_BINNED for it in results):
+        caption += " The bins hold an even sample of the variants."
+    if any(it.loci for it in results):
+        caption += " Large loci are left out."
     figure, panels = _panels(name, caption, [it for it in results if it.points], ax, "LD score", response)
     for panel, result in panels:
         ld_score, points = result.points["ld_score"], result.points
@@ -100,7 +105,7 @@ def prevalence(fit: Fit, ax: Axes | None) -> Figure:
         "Heritability on the liability scale, with a 95% band. It does not depend on a study's share of cases, but it "
         "does on the prevalence. A point marks the prevalence assumed, where one was given."
     )
-    diseases = [trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction]
+    diseases = [trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction and not trait.reason]
     figure, panels = _panels("prevalence", caption, diseases, ax, "Prevalence", "h², liability scale")
     for panel, trait in panels:
         assumed = trait.scale.prevalence

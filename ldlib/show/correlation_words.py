@@ -9,6 +9,7 @@ from ldlib.estimate.jackknife import Estimate
 from ldlib.show.text import escape
 
 FDR = 0.05
+ALARM = 0.01  # the chance that any intercept in a report is flagged when all are as they should be
 Fit = Heritability | Correlation | Correlations
 
 
@@ -35,6 +36,11 @@ def both(pair: Correlation) -> str:
 
 def weakest_z(pair: Correlation) -> float:
     return min(pair.first.line.slope.z(), pair.second.line.slope.z())
+
+
+def low_intercept(trait: Heritability, tests: int) -> bool:
+    intercept = (trait.free or trait).line.intercept
+    return 0 < intercept.value < 1 and intercept.p(1) < ALARM / tests
 
 
 def some_chromosomes(trait: Heritability) -> str:
