@@ -147,19 +147,33 @@ def genetic_correlation(
         check_intercept(value)
     placed = Executor().map(place, (first, second), shared=scores)
     traits = [with_prevalence(*each) for each in zip(placed, prevalences, strict=True)]
-    return fit_pair((first.source, second.source), traits, design, (*intercepts, cross_intercept), closely=True)
+    names, fixed = (first.source, second.source), (*intercepts, cross_intercept)
+    return fit_pair(names, traits, design, fixed, closely=True, side_by_side=True)
 
 
 def fit_pair(
-    names: Pair, traits: Sequence[AlignedTrait], design: Design, fixed: Intercepts, *, closely: bool
+    names: Pair,
+    traits: Sequence[AlignedTrait],
+    design: Design,
+    fixed: Intercepts,
+    *,
+    closely: bool,
+    side_by_side: bool = False,
 ) -> Correlation:
-    """`closely` adds the evidence that takes time."""
-    sample = design.select(*traits)
-    free = _fit(names, sample, FREE, None, closely)
-    fit = free if fixed == FREE else _fit(names, sample, fixed, free, closely)
-    if closely and not sample.ldsc:
-        return replace(fit, ldsc=_fit(names, design.select(*traits, ldsc=True), fixed, None, False).estimate)
-    return replace(fit, ldsc=fit.estimate) if sample.ldsc else fit
+    """`closely` adds the evidence that takes time, and ldsc's estimate, which `side_by_side` fits on another core."""
+
+    def fit(to_compare: bool, _: None = None) -> Correlation:
+        sample = design.select(*traits, ldsc=to_compare)
+        if to_compare or fixed == FREE:
+            return _fit(names, sample, fixed, None, closely and not to_compare)
+        return _fit(names, sample, fixed, _fit(names, sample, FREE, None, closely), closely)
+
+    if design.settings.method == "ldsc":
+        return replace(result := fit(False), ldsc=result.estimate)
+    if not closely:
+        return fit(False)
+    result, compared = Executor().map(fit, (False, True)) if side_by_side else map(fit, (False, True))
+    return replace(result, ldsc=compared.estimate)
 
 
 def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import erfc, inf, nan, sqrt
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,7 @@ from ldlib.estimate.genotypes import standardise
 from ldlib.estimate.panel_noise import panel_size_from_frequencies
 from ldlib.executor import Executor
 from ldlib.results import Floats, Indices, Result, as_table
-from ldlib.tables import LDScores, Panel, Region, Sumstats, chromosome_key
+from ldlib.tables import CHROMOSOME_ALIASES, LDScores, Panel, Region, Sumstats, chromosome_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,8 @@ FEWEST_PEOPLE = 100  # in a panel
 CUT_SIZES = (350, 750)  # variants in a block cut from the panel; published blocks hold about 650 of HapMap3
 CUT_FLANK = 50
 COMMON_SHARE = 0.9  # a pair uses the variants that all traits have, if they are this share of its own
+MANY = 100_000  # variants, from which it pays to start processes
+Reader = Callable[[Indices], Floats]  # of a panel's genotypes
 NUMBERS = ["first_h2", "first_h2_se", "second_h2", "second_h2_se", "covariance", "covariance_se", "rg", "z", "p"]
 
 
@@ -112,18 +114,15 @@ def local_correlations(
     if not tested:
         raise InputError(next(iter(why.values()), "Local correlation needs two traits that were fitted as a pair."))
 
-    chromosomes = panel.frame.with_row_index("index").select("index", "chrom", "pos", "row").partition_by("chrom")
-    if blocks is None:
-        cuts = executor.map(_cut, chromosomes, shared=panel, label="Cutting blocks")
-        tasks = [task for each, cut in zip(chromosomes, cuts, strict=True) for task in _tasks(cut, each)]
-    else:
-        tasks = [task for each in chromosomes for task in _tasks(blocks, each)]
-    if not tasks:
-        raise InputError(f"No block holds a variant of {panel.source}. Give blocks for its chromosomes, or none.")
     lines = {pair: _lines(fit) for pair, fit in tested.items()}
-    z = {name: z[name] for pair in tested for name in pair}
-    size = float(np.fmin.reduce([sizes[name] for name in z]))
-    by_block = executor.map(_test_block, tasks, shared=(panel, size, z, lines), label="Blocks")
+    names = list(dict.fromkeys(name for pair in tested for name in pair))
+    size = float(np.fmin.reduce([sizes[name] for name in names]))
+    columns = {name: pl.Series(z[name].T) for name in names}
+    chromosomes = panel.frame.select("chrom", "pos", "row", traits=pl.DataFrame(columns).to_struct()).partition_by("chrom")
+    shared = panel.read_rows, blocks, size, lines
+    found = executor.map(_test_chromosome, chromosomes, shared=shared, label="Blocks", processes=len(panel) > MANY)
+    if not (by_block := list(chain(*found))):
+        raise InputError(f"No block holds a variant of {panel.source}. Give blocks for its chromosomes, or none.")
     rows = [row for by_pair in zip(*by_block, strict=True) for row in by_pair]
     refused = {pair: reason for pair, reason in why.items() if reason}
     return LocalCorrelations(rows, tested, refused, panel.source, panel.people, size, blocks is not None)
@@ -132,8 +131,10 @@ def local_correlations(
 def _scored(panel: Panel, scores: LDScores) -> Panel:
     """The panel at the variants that the intercepts describe, in order along each chromosome."""
     site = pl.struct(chromosome_key(pl.col("chrom")), "pos")
-    named = pl.col("variant").is_in(scores.frame["variant"].implode())
-    panel = panel.keep(named | site.is_in(scores.frame.select(site).to_series().implode()), otherwise="no LD score")
+    scored = scores.id_index.locate(panel.frame["variant"]) >= 0
+    if not scored.all():
+        scored |= panel.frame.select(site.is_in(scores.frame.select(site).to_series().implode())).to_series().to_numpy()
+    panel = panel.keep(scored, otherwise="no LD score")
     if len(panel) < FEWEST_VARIANTS:
         raise InputError(
             f"{panel.source} has {len(panel)} of the variants of {scores.source}. Give it rsIDs or their build."
@@ -149,11 +150,11 @@ def _placed(panel: Panel, scores: LDScores) -> AlignedTrait:
 
 
 def _align(trait: AlignedTrait, panel: Panel, sites: AlignedTrait) -> tuple[Floats, float]:
-    """z at each of the panel's variants (NaN where absent), and the panel's effective size for this GWAS."""
+    """z above N at each of the panel's variants (NaN where absent), and the panel's effective size for this GWAS."""
     shared, _ = shared_rows(trait, sites)
     index, sign = np.abs(sites.z[shared]).astype(int) - 1, np.sign(sites.z[shared])
-    z = np.full(len(panel), nan)
-    z[index] = trait.z[shared] * sign
+    z = np.full((2, len(panel)), nan)
+    z[:, index] = trait.z[shared] * sign, trait.n[shared]
     if trait.frequency is None or trait.minor_frequency or not len(index):
         return z, nan
     some = np.argsort(index, kind="stable")[:: 1 + len(index) // 2_000]
@@ -168,49 +169,63 @@ def _unusable(fit: Correlation) -> str:
     return fit.reason if np.isnan(fit.intercept) else ""
 
 
-def _lines(fit: Correlation) -> Floats:
-    """Rows: the intercepts, their standard errors and the sample sizes. Columns: first, second and across."""
+class _Lines(NamedTuple):
+    """What the genome-wide fit of a pair gives its blocks. The arrays are for first, second and across."""
+
+    intercepts: Floats
+    errors: Floats
+    drifts: Floats
+    n: Floats
+    follows_n: bool
+
+
+def _lines(fit: Correlation) -> _Lines:
     parts, n1, n2 = (fit.first, fit.second, fit), fit.first.mean_n, fit.second.mean_n
-    errors = np.nan_to_num([part.intercept_se for part in parts])  # a fixed intercept has none
-    return np.array([[part.intercept for part in parts], errors, [n1, n2, sqrt(n1 * n2)]])
+    intercepts, errors, drifts = np.array([(it.intercept, it.intercept_se, it.line.drift) for it in parts]).T
+    n = np.array([n1, n2, sqrt(n1 * n2)])
+    return _Lines(intercepts, np.nan_to_num(errors), drifts, n, fit.settings.method != "ldsc")
 
 
-def _cut(chromosome: pl.DataFrame, panel: Panel) -> list[Region]:
+def _cut(chromosome: pl.DataFrame, read: Reader) -> list[Region]:
     """Blocks that each end where the variants just before and just after have the least LD."""
     rows, position = chromosome["row"].to_numpy(), chromosome["pos"].to_numpy()
-    (shortest, longest), starts = CUT_SIZES, [0]
+    (shortest, longest), starts, flank = CUT_SIZES, [0], np.arange(CUT_FLANK)
     while len(rows) - starts[-1] > longest:
         first, last = starts[-1] + shortest, min(starts[-1] + longest, len(rows) - shortest)
-        X, _ = standardise(panel.read_rows(rows[first - CUT_FLANK : last + CUT_FLANK]), dtype=np.float32)
-        squares = sliding_window_view(np.square(X.T @ X), (CUT_FLANK, CUT_FLANK))
-        across = squares.diagonal(CUT_FLANK)[..., :-1].sum(axis=(0, 1), dtype=float)
-        starts.append(first + int(np.argmin(across)))
+        X, _ = standardise(read(rows[first - CUT_FLANK : last + CUT_FLANK]), dtype=np.float32)
+        # Row i of `ahead` adds up r2 with the variants after i. A cut has 50 rows before it, each with 50 partners.
+        R = np.pad(X.T @ X, ((0, 0), (0, CUT_FLANK)))
+        ahead = np.square(sliding_window_view(R, 2 * CUT_FLANK, axis=1).diagonal().T).cumsum(axis=1)
+        before, gap = np.arange(last - first)[:, None] + flank, flank[::-1]
+        starts.append(first + int(np.argmin((ahead[before, gap + CUT_FLANK] - ahead[before, gap]).sum(axis=1))))
     edges = np.unique([*position[starts], position[-1] + 1]).tolist()
     return [Region(chromosome["chrom"][0], start, end - 1) for start, end in pairwise(edges)]
 
 
-def _tasks(blocks: Sequence[Region], chromosome: pl.DataFrame) -> list[tuple[Region, Indices]]:
-    """The blocks that hold variants of this chromosome, each with their places in the panel."""
-    index, position = chromosome["index"].to_numpy(), chromosome["pos"].to_numpy()
-    names = pl.select(
-        chromosome_key(pl.lit(pl.Series([chromosome["chrom"][0], *(b.chrom for b in blocks)])))
-    ).to_series()
-    here = sorted((b for b, same in zip(blocks, names[1:] == names[0], strict=True) if same), key=lambda b: b.start)
-    placed = [(b, index[slice(*np.searchsorted(position, [b.start, b.end + 1]))]) for b in here]
-    return [(block, indices) for block, indices in placed if len(indices)]
+def _test_chromosome(
+    chromosome: pl.DataFrame, shared: tuple[Reader, Sequence[Region] | None, float, Mapping[Pair, _Lines]]
+) -> list[list[dict[str, Any]]]:
+    """The rows of each block that holds any of these variants."""
+    (read, blocks, size, lines), name, found = shared, chromosome["chrom"][0], []
+    position, rows = chromosome["pos"].to_numpy(), chromosome["row"].to_numpy()
+    traits = {trait.name: trait.to_numpy().T for trait in chromosome["traits"].struct.unnest()}
+    for block in sorted(_cut(chromosome, read) if blocks is None else blocks, key=lambda block: block.start):
+        here = slice(*np.searchsorted(position, [block.start, block.end + 1]))
+        if block.chrom in (name, CHROMOSOME_ALIASES.get(name)) and len(rows[here]):
+            local = {trait: values[:, here] for trait, values in traits.items()}
+            found.append(_test_block(block, read(rows[here]), local, size, lines))
+    return found
 
 
 def _test_block(
-    task: tuple[Region, Indices], shared: tuple[Panel, float, Mapping[str, Floats], Mapping[Pair, Floats]]
+    block: Region, genotypes: Floats, traits: Mapping[str, Floats], size: float, lines: Mapping[Pair, _Lines]
 ) -> list[dict[str, Any]]:
-    (block, indices), (panel, size, z, lines) = task, shared
-    genotypes = panel.genotypes(indices)
     varies = np.fmax.reduce(genotypes) > np.fmin.reduce(genotypes)
-    known = {name: varies & ~np.isnan(values[indices]) for name, values in z.items()}
+    known = {name: varies & ~np.isnan(z) for name, (z, _) in traits.items()}
     common = np.logical_and.reduce(list(known.values()))
     of_all = cache(lambda: Directions.of(genotypes[:, common], effective_size=size))
     rows = []
-    for (a, b), (intercepts, errors, n) in lines.items():
+    for (a, b), line in lines.items():
         own = known[a] & known[b]
         used = common if common.sum() >= max(COMMON_SHARE * own.sum(), FEWEST_VARIANTS) else own
         row = {"first": a, "second": b, "chrom": block.chrom, "start": block.start, "end": block.end}
@@ -219,7 +234,9 @@ def _test_block(
             rows.append(row | {"reason": f"Fewer than {FEWEST_VARIANTS} variants in both traits and the panel."})
             continue
         directions = of_all() if used is common else Directions.of(genotypes[:, used], effective_size=size)
-        slopes = directions.slopes(np.array([z[a][indices][used], z[b][indices][used]]), intercepts, errors)
+        (z1, n1), (z2, n2) = traits[a][:, used], traits[b][:, used]
+        n = np.nanmean([n1, n2, np.sqrt(n1 * n2)], axis=1) if line.follows_n else line.n
+        slopes = directions.slopes(np.array([z1, z2]), line.intercepts + line.drifts * (n / line.n - 1), line.errors)
         scales = directions.reach.sum() / n
         for name, slope, scale in zip(("first_h2", "second_h2", "covariance"), slopes, scales, strict=True):
             row |= {name: float(slope.value * scale), f"{name}_se": float(slope.se * scale)}

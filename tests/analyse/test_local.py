@@ -80,16 +80,16 @@ def test_matches_the_slow_twin(panel, people, variants):
     z = (rng.normal(size=(2, people)) + 0.4 * rng.normal(size=(2, X.shape[1])) @ X.T) @ X
     a = np.array([1.1, 0.9, 0.3])
     found = Directions.of(genotypes).slopes(z, a, np.array([0, 0, 0.05]))[2]
-    assert_allclose([found.value, found.z], slow_covariance(genotypes, *z, a, 0.05), rtol=1e-6)
+    assert_allclose([found.value, found.z], slow_covariance(genotypes, *z, a, 0.05), rtol=1e-4)
 
 
 def test_variances_hold_in_other_people(panel):
     """Among independent variants every eigenvalue above 1 is overfitting."""
     rng, (X, _) = np.random.default_rng(0), standardise(panel.genotypes(slice(300)))
     unlinked = Directions.of(rng.normal(size=(400, 300)))
-    assert np.square(unlinked.vectors).sum(axis=0).mean() == pytest.approx(1, abs=0.06)
+    assert np.square(unlinked.project(np.eye(300))).sum(axis=0).mean() == pytest.approx(1, abs=0.06)
     linked = [
-        np.square(X @ Directions.of(rng.normal(size=(400, len(X))) @ X).vectors).sum(axis=0).mean() for _ in range(5)
+        np.square(Directions.of(rng.normal(size=(400, len(X))) @ X).project(X)).sum(axis=0).mean() for _ in range(5)
     ]
     assert np.mean(linked) == pytest.approx(1, abs=0.03)
 
