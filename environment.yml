@@ -21,7 +21,7 @@ dependencies:
   - pyarrow>=18
   - python-isal>=1.7
   - pyyaml>=6
-  - scipy>=1.15
+  - scipy>=1.16
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - typer>=0.15

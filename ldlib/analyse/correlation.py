@@ -170,7 +170,7 @@ def fit_pair(
 
     if design.settings.method == "ldsc":
         return replace(result := fit(False), ldsc=result.estimate)
-    if not closely:
+    if not closely or design.categories:  # ldsc's own correlation from several columns is faulty.
         return fit(False)
     result, compared = Executor().map(fit, (False, True)) if side_by_side else map(fit, (False, True))
     return replace(result, ldsc=compared.estimate)

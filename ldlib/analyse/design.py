@@ -35,6 +35,7 @@ class Settings:
     notes: tuple[str, ...]
     scored: int
     m: float
+    annotations: int  # columns of the scores, or 0 for plain ones
     chromosomes: tuple[str, ...]
     weights: str
     chi2_max: float | None
@@ -102,6 +103,7 @@ class Design:
             notes=scores.notes,
             scored=len(scores),
             m=scores.m,
+            annotations=len(self.columns),
             chromosomes=tuple(scores.chromosomes),
             weights="" if weights is None else weights.source,
             chi2_max=chi2_max,

@@ -39,7 +39,9 @@ class Extent:
     """How much of the LD scores' genome a regression's variants span."""
 
     share: float = nan  # of the stretches of 200 LD scores, those in which any variant was used
-    ends: tuple[tuple[str, int], ...] = ()  # the first and last positions, if they fall short of the LD scores' by over 1%
+    ends: tuple[
+        tuple[str, int], ...
+    ] = ()  # the first and last positions, if they fall short of the LD scores' by over 1%
 
 
 def extent(sample: Sample) -> Extent:

@@ -118,7 +118,9 @@ def local_correlations(
     names = list(dict.fromkeys(name for pair in tested for name in pair))
     size = float(np.fmin.reduce([sizes[name] for name in names]))
     columns = {name: pl.Series(z[name].T) for name in names}
-    chromosomes = panel.frame.select("chrom", "pos", "row", traits=pl.DataFrame(columns).to_struct()).partition_by("chrom")
+    chromosomes = panel.frame.select("chrom", "pos", "row", traits=pl.DataFrame(columns).to_struct()).partition_by(
+        "chrom"
+    )
     shared = panel.read_rows, blocks, size, lines
     found = executor.map(_test_chromosome, chromosomes, shared=shared, label="Blocks", processes=len(panel) > MANY)
     if not (by_block := list(chain(*found))):

@@ -25,7 +25,9 @@ def block_sums(terms: Terms, partitions: Sequence[Indices]) -> list[Floats]:
     parts = _piece_sums(predictors, y, weight * (rows < cut).ravel())
     up_to = np.concatenate([np.zeros((1, *parts.shape[1:])), *pieces]).cumsum(axis=0)[edges // PIECE]
     up_to[edges % PIECE > 0] += parts
-    return [np.diff(sums, axis=0) for sums in np.split(up_to, np.cumsum([len(it) for it in partitions[:-1]], dtype=int))]
+    return [
+        np.diff(sums, axis=0) for sums in np.split(up_to, np.cumsum([len(it) for it in partitions[:-1]], dtype=int))
+    ]
 
 
 def _piece_sums(predictors: Sequence[Floats], y: Floats, weight: Floats) -> Floats:

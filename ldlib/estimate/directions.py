@@ -97,7 +97,7 @@ def _spectrum(K: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
     from scipy.linalg import eigh_tridiagonal, lapack
 
     reflectors, diagonal, beside, tau, _ = lapack.ssytrd(K.T, lower=1, lwork=32 * len(K), overwrite_a=1)
-    values, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False, lapack_driver="stevd")
+    values, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)
 
     def along_top(rows: Floats) -> Floats:
         turned = lapack.sormqr("L", "T", reflectors[1:, :-1], tau, rows.T[1:], len(rows))[0]

@@ -13,7 +13,18 @@ from ldlib.analyse.heritability import Heritability
 from ldlib.show import correlation_figures as figures
 from ldlib.show import correlation_words as words
 from ldlib.show.correlation_cautions import MOST_NAMED, cautions
-from ldlib.show.correlation_words import FDR, Fit, both, cell, clearest, number, pairs_of, traits_of, with_interval, with_se
+from ldlib.show.correlation_words import (
+    FDR,
+    Fit,
+    both,
+    cell,
+    clearest,
+    number,
+    pairs_of,
+    traits_of,
+    with_interval,
+    with_se,
+)
 from ldlib.show.text import Table, View, counted, escape, listed
 
 MOST_ROWS = 45
@@ -102,7 +113,9 @@ def _heritability_sentences(trait: Heritability, tests: int) -> str:
     if trait.loci:
         text += f" Without {_loci(trait)}, the observed heritability is {with_se(trait.polygenic.estimate)}."
     if words.low_intercept(trait, tests) and not trait.free:
-        text += f" Divided by its low intercept, to undo any genomic control, it is {number(trait.h2 / trait.intercept)}."
+        text += (
+            f" Divided by its low intercept, to undo any genomic control, it is {number(trait.h2 / trait.intercept)}."
+        )
     return text + span
 
 
@@ -130,11 +143,11 @@ def heritabilities(fit: Fit) -> Iterator[Table | str]:
         for trait in traits_of(fit)
     ]
     yield Table(_filled(rows), "SNP heritability, with standard errors in brackets")
-    if not traits_of(fit)[0].settings.categories:
+    if not traits_of(fit)[0].settings.annotations:
         yield (
             "These figures assume that a variant's effect does not depend on its LD or its frequency. Real effects do, "
-            "which can make heritability a quarter too low. LD scores by annotation, such as those of "
-            '`annotations="ld_maf"`, allow for that.'
+            "which can make heritability a fifth too low. To allow for that, use the LD scores `baseline_ld`, or "
+            'compute scores with `annotations=["ld_maf"]`.'
         )
     if rows := _locus_rows(traits_of(fit)):
         yield Table(_filled(rows), "The large loci that add most to heritability")
@@ -204,7 +217,12 @@ def methods(fit: Fit) -> str:
         return "Nothing could be estimated."
     results: list[Heritability | Correlation] = [*traits, *pairs]
     settings, (fewest, most) = traits[0].settings, (each(it.blocks for it in results) for each in (min, max))
-    text = f"SNP heritability was estimated by LD score regression {cite('ldsc')}"
+    model = (
+        f"on {settings.annotations} annotations"
+        if settings.annotations
+        else "with the same expected heritability for every common variant"
+    )
+    text = f"SNP heritability was estimated by LD score regression {cite('ldsc')} {model}"
     if pairs:
         text += f", and genetic correlation by its cross-trait form {cite('cross')},"
     text += f" with ldlib {__version__}. We used LD scores for {settings.scored:,} variants "

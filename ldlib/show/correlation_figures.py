@@ -105,7 +105,9 @@ def prevalence(fit: Fit, ax: Axes | None) -> Figure:
         "Heritability on the liability scale, with a 95% band. It does not depend on a study's share of cases, but it "
         "does on the prevalence. A point marks the prevalence assumed, where one was given."
     )
-    diseases = [trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction and not trait.reason]
+    diseases = [
+        trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction and not trait.reason
+    ]
     figure, panels = _panels("prevalence", caption, diseases, ax, "Prevalence", "h², liability scale")
     for panel, trait in panels:
         assumed = trait.scale.prevalence

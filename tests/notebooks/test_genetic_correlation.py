@@ -28,7 +28,7 @@ def test_the_six_real_gwas_of_chromosome_22(reference):
     text = {it.topic: it.text.replace("&#95;", "_") for it in fits.cautions()}
     assert "t2d and t2d_predicted_same_people: the intercept is 0.5" in text["Shared samples"]
     assert "t2d and t2d_predicted_other_people" not in text["Shared samples"]
-    assert "giant_bmi: the intercept is 0.6" in text["Genomic control"]
+    assert "giant_bmi: the intercept is 0.6" in text["An intercept below 1"]
     assert "LD scores of another ancestry" not in text
 
 
@@ -63,6 +63,8 @@ def test_awkward_traits_lose_no_pair_and_their_names_stay_text(study, tmp_path):
     assert "<em>é</em>" not in report.html
     assert "<mi>x</mi>" not in report.html
     assert (report.folder / "prevalence.pdf").exists()
+    assert len(report.table("structure")) == len(report.table("structure_v")) == 21
+    assert 'c("script_x_1_1", "disease", "null"' in (report.folder / "structure.R").read_text()
 
 
 def test_one_trait_gives_a_heritability_report(study, tmp_path):
