@@ -43,21 +43,23 @@ REFERENCES = {
 def summary(fit: Fit) -> str:
     traits, pairs = traits_of(fit), pairs_of(fit)
     if len(pairs) < 2:
-        parts = [*map(_pair_sentence, pairs), " ".join(_heritability_sentences(trait, len(traits)) for trait in traits)]
+        parts = [*map(_pair_sentence, pairs), *(_heritability_sentences(trait, len(traits)) for trait in traits)]
     else:
         parts = [_many_pairs(fit)]
     if pairs and (assumed := [trait.name for trait in traits if trait.origin.allele_assumed]):
         parts.append(f"The sign rests on an untested guess at which allele is the effect allele in {listed(assumed)}.")
     short: dict[str, list[str]] = {}
     for trait in traits:
-        if trait.extent.ends and len(pairs) > 1:
+        if trait.extent.ends:
             short.setdefault(_span(trait), []).append(trait.name)
-    parts += [f"The variants of {listed(names)} run only from {span}." for span, names in list(short.items())[:3]]
+    for span, names in list(short.items())[:MOST_NAMED]:
+        whose = "every trait" if len(names) == len(traits) > 1 else listed(names)
+        parts.append(f"The variants of {whose} run only from {span}.")
     return "\n\n".join(parts)
 
 
 def _span(trait: Heritability) -> str:
-    return " to ".join(f"{escape(chrom)}:{position / 1e6:.0f}\u00a0Mb" for chrom, position in trait.extent.ends)
+    return " to ".join(f"{pos / 1e6:.0f}\u00a0Mb on chromosome {escape(chrom)}" for chrom, pos in trait.extent.ends)
 
 
 def _many_pairs(fit: Fit) -> str:
@@ -96,9 +98,8 @@ def _loci(fit: Heritability | Correlation) -> str:
 
 def _heritability_sentences(trait: Heritability, tests: int) -> str:
     name, scale = escape(trait.name), f"on the {escape(trait.scale.name)} scale"
-    span = f" The variants of {name} run only from {_span(trait)}." if trait.extent.ends else ""
     if trait.reason:
-        return f"No heritability can be given for {name}. {escape(trait.reason)}{span}"
+        return f"No heritability can be given for {name}. {escape(trait.reason)}"
     where = f" from {part}" if (part := words.some_chromosomes(trait)) else ""
     text = f"The SNP heritability of {name}{where} is {with_se(trait.estimate)} {scale}"
     if trait.genome_covered < 0.5:
@@ -116,7 +117,7 @@ def _heritability_sentences(trait: Heritability, tests: int) -> str:
         text += (
             f" Divided by its low intercept, to undo any genomic control, it is {number(trait.h2 / trait.intercept)}."
         )
-    return text + span
+    return text
 
 
 def _filled(rows: list[dict[str, Any]]) -> pd.DataFrame:

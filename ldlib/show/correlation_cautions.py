@@ -90,7 +90,10 @@ def _of_trait(trait: Heritability, tests: int, *, paired: bool) -> Cases:
         clear = f"allele frequencies correlate at only {ancestry.correlation:.2f}"
         yield "LD scores of another ancestry", weak if ancestry.from_ld else clear
     elif not ancestry:
-        yield "Ancestry not checked", f"it must be that of {escape(trait.settings.about or trait.settings.scores)}"
+        yield (
+            "Ancestry not checked",
+            f"assumed to suit the {escape(trait.settings.about or f'scores {trait.settings.scores}')}",
+        )
     if paired and trait.origin.allele_assumed:
         yield "The effect allele is assumed", escape(trait.origin.reading.get("Effect allele", "")).rstrip(".")
     if words.low_intercept(trait, tests):

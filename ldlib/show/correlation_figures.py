@@ -49,7 +49,9 @@ def _panels(
         spare.remove()
     for k, (panel, result) in enumerate(zip(axes.flat, results, strict=False)):
         names = result.names if isinstance(result, Correlation) else [result.name]
-        title = "\n× ".join(fill(_label(each), int(12 * width / across)) for each in names)
+        title, room = " × ".join(map(_label, names)), int(12 * width / across)
+        if len(title) > room:
+            title = "\n× ".join(fill(_label(each), room) for each in names)
         panel.set_title(title, size="x-small" if across == 5 else "medium")
         panel.set(xlabel=x if k >= len(results) - across else "", ylabel="" if k % across else y)
     return figure, list(zip(axes.flat, results, strict=False))

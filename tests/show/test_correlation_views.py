@@ -95,7 +95,7 @@ def test_part_of_the_genome_leads_with_its_own_heritability_and_says_where_it_en
     fit = ldlib.heritability(A.keep(pl.col("pos") <= 15_000_000, otherwise="cut"), SCORES)
     assert fit.part.value == pytest.approx(0.2 * fit.h2)
     assert fit.summary().startswith("The 20.0% of the genome that trait 0 covers has a SNP heritability of 0.0")
-    assert "to 1:15\u00a0Mb" in fit.summary()
+    assert "to 15\u00a0Mb on chromosome 1" in fit.summary()
     assert "run only" not in ldlib.heritability(A, SCORES).summary()
 
 
