@@ -1,5 +1,6 @@
 """The categories of variants by which LD scores are split."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,6 +35,13 @@ class Categories:
         if self.overlap is None:
             return np.ones(len(self.names))
         return np.linalg.lstsq(self.overlap[:-1, :-1], self.overlap[:-1, -1])[0].round(9)
+
+    def without_second_base(self) -> "Categories":
+        """Sets that were joined may each have brought one."""
+        at = [k for k, name in enumerate(self.names) if not re.fullmatch("base_+", name)]
+        m_all = None if self.m_all is None else self.m_all[at]
+        overlap = None if self.overlap is None else self.overlap[np.ix_([*at, -1], [*at, -1])]
+        return Categories(tuple(self.names[k] for k in at), self.m[at], m_all, overlap)
 
     def added(self, factors: Floats) -> pl.Expr:
         terms = [factor * pl.col(name) for name, factor in zip(self.columns, factors, strict=True) if factor]

@@ -58,12 +58,15 @@ def read_ld_scores(
         weights = read_ld_scores(folder / data_set.options["weights"], chromosomes=chromosomes)
         frequencies = frequencies or folder / data_set.options["frequencies"]
     categories = _categories(sets, scores, frequencies, common_only)
+    if len(sets) > 1:
+        categories = categories.without_second_base()
     whole, names = categories.whole, categories.columns
     m_all = None if categories.m_all is None else float(categories.m_all @ whole)
     scores = replace(scores, m=float(categories.m @ whole), m_all=m_all, weights=weights)
     if len(names) == 1:
         return replace(scores, frame=scores.frame.rename({names[0]: "ld_score"}))
-    return replace(scores, frame=scores.frame.with_columns(ld_score=categories.added(whole)), categories=categories)
+    frame = scores.frame.select(pl.exclude("^.*L2$"), categories.added(whole).alias("ld_score"), *names)
+    return replace(scores, frame=frame, categories=categories)
 
 
 def find_set(source: Source) -> ScoreFiles:
@@ -143,7 +146,7 @@ def _read_file(file: Path) -> LDScores:
 
 
 def _joined(sets: list[LDScores]) -> LDScores:
-    """The variants that all sets have. A lone column, or one whose name is taken, is named after its set too."""
+    """The variants that all sets have. A lone column is named after its set, and a name that is taken gets a _."""
     scores, *others = sets
     if others and "L2" in scores.frame:
         scores = replace(scores, frame=scores.frame.rename({"L2": "baseL2"}))
@@ -155,9 +158,8 @@ def _joined(sets: list[LDScores]) -> LDScores:
             while name in frame:
                 name = f"{name.removesuffix('L2')}_L2"
             frame = frame.with_columns(column.alias(name))
-        scores = replace(
-            scores, frame=frame, source=f"{scores.source} and {other.source}", files=scores.files + other.files
-        )
+        source, files = f"{scores.source} and {other.source}", scores.files + other.files
+        scores = replace(scores, frame=frame, source=source, files=files)
         scores = scores.keep(pl.Series(rows >= 0), otherwise=f"not in {other.source}")
     return scores
 
@@ -183,11 +185,8 @@ def _categories(
     if len(names) == 1 or not all(annots) or (common_only and not counted):
         return categories
     overlap = read_overlap(annots, counted)
-    size = overlap.diagonal()[:-1]
-    if (
-        len(size) != len(names)
-        or not (abs(overlap[-1, :-1] - categories.m) <= 5 + 0.02 * np.fmax(size, categories.m)).all()
-    ):
+    sums, scale = overlap[-1, :-1], np.fmax(overlap[-1], overlap.diagonal())[:-1]
+    if len(sums) != len(names) or not (abs(sums - categories.m) <= 5 + 0.02 * scale).all():
         raise InputError(
             f"The .annot files of {scores.source} do not add up to the counts in its .l2.M files. "
             "Check that no chromosome's is missing, and that they and the frequencies were made with these scores."

@@ -135,6 +135,9 @@ def test_sets_are_joined_only_if_they_are_of_one_panel(human, small, tmp_path):
     at = [joined.categories.names.index(name) for name in together.categories.names]
     np.testing.assert_allclose(joined.categories.overlap[np.ix_(at, at)], together.categories.overlap[:-1, :-1])
     assert joined.m == together.m
+    twice = read_ld_scores([genes, genes]).categories
+    assert twice.names[3:] == ("near_genes", "genes_", "promoters_", "near_genes_")
+    np.testing.assert_array_equal(twice.overlap.diagonal()[:-1], twice.m)
     other = write_ld_scores(compute_ld_scores(small, annotations="ld_maf"), tmp_path / "other")
     with pytest.raises(InputError, match="other lacks chromosome 22"):
         read_ld_scores([genes, other])

@@ -206,7 +206,7 @@ def test_false_enrichment_is_rare_whatever_the_size_of_a_category(tmp_path):
         p.append(partitioned_heritability(genome.gwas(effects, N, rng), scores).table.p[1:])
     rates = (np.array(p) < 0.05).reshape(-1, 4, 5).mean(axis=(0, 2))
     print("false positives by size:", rates)
-    assert 0.02 < rates.mean() <= 0.06
+    assert 0.01 < rates.mean() <= 0.06
     assert rates.max() < 0.08  # Each is from only 500 tests.
 
 

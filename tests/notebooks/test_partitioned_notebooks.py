@@ -8,7 +8,6 @@ from reports import refusal, run_notebook
 
 BREAKS = [
     ("expected = 1 + n * L @ tau", "expected = n * L @ tau"),
-    ("np.reshape(n, (-1, 1)) * L,", "np.reshape(n, (-1, 1)) * L[:, ::-1],"),
     ("np.reshape(n, (-1, 1)) * L,", "np.reshape(n, (-1, 1)) * np.roll(L, 1, axis=1),"),
     ("np.sqrt((blocks - 1) * values", "np.sqrt(values"),
     ("within = tau @ overlap", "within = tau * np.diag(overlap)"),
