@@ -59,7 +59,9 @@ def summary(fit: Fit) -> str:
 
 
 def _span(trait: Heritability) -> str:
-    return " to ".join(f"{pos / 1e6:.0f}\u00a0Mb on chromosome {escape(chrom)}" for chrom, pos in trait.extent.ends)
+    (first, start), (last, end) = trait.extent.ends
+    beginning = "" if first == last else f" on chromosome {escape(first)}"
+    return f"{start / 1e6:.0f}\u00a0Mb{beginning} to {end / 1e6:.0f}\u00a0Mb on chromosome {escape(last)}"
 
 
 def _many_pairs(fit: Fit) -> str:

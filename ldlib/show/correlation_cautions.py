@@ -148,9 +148,14 @@ def _influence(result: Heritability | Correlation, what: str) -> Cases:
 
 
 def _listed(found: list[tuple[str, str]], traits: list[str]) -> str:
-    if len(traits) > 1 and found == [(name, found[0][1]) for name in traits]:
-        found = [("Each trait", found[0][1])]
-    cases = [f"{subject}: {detail}." for subject, detail in found]
+    subjects: dict[str, list[str]] = {}
+    for subject, detail in found:
+        subjects.setdefault(detail, []).append(subject)
+    cases = []
+    for detail, names in subjects.items():
+        if len(names) > MOST_NAMED and names != traits:
+            names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED:,} more"]
+        cases.append(f"{'Each trait' if names == traits and len(names) > 1 else '; '.join(names)}: {detail}.")
     if len(cases) > MOST_NAMED:
         cases[MOST_NAMED:] = [f"{len(cases) - MOST_NAMED:,} more."]
     return cases[0] if len(cases) == 1 else "\n\n- " + "\n- ".join(cases)

@@ -34,7 +34,7 @@ def _label(name: str, width: int = 44) -> str:
 
 
 def _panels(
-    name: str, caption: str, results: Results, ax: Axes | None, x: str, y: str, most: int = 9
+    name: str, caption: str, results: Results, ax: Axes | None, x: str, y: str, most: int
 ) -> tuple[Figure, list[tuple[Any, Any]]]:
     """A titled and labelled panel for each result."""
     if not results:
@@ -49,7 +49,7 @@ def _panels(
         spare.remove()
     for k, (panel, result) in enumerate(zip(axes.flat, results, strict=False)):
         names = result.names if isinstance(result, Correlation) else [result.name]
-        title, room = " × ".join(map(_label, names)), int(12 * width / across)
+        title, room = " × ".join(map(_label, names)), int(11 * width / across)
         if len(title) > room:
             title = "\n× ".join(fill(_label(each), room) for each in names)
         panel.set_title(title, size="x-small" if across == 5 else "medium")
@@ -78,7 +78,7 @@ def _regressions(name: str, caption: str, results: Results, ax: Axes | None, res
         caption += " The bins hold an even sample of the variants."
     if any(it.loci for it in results):
         caption += " Large loci are left out."
-    figure, panels = _panels(name, caption, [it for it in results if it.points], ax, "LD score", response)
+    figure, panels = _panels(name, caption, [it for it in results if it.points], ax, "LD score", response, most=6)
     for panel, result in panels:
         ld_score, points = result.points["ld_score"], result.points
         panel.axhline(null, color=MUTED, linewidth=0.8, linestyle=":")
@@ -110,7 +110,7 @@ def prevalence(fit: Fit, ax: Axes | None) -> Figure:
     diseases = [
         trait for trait in traits_of(fit) if trait.scale.binary and trait.scale.case_fraction and not trait.reason
     ]
-    figure, panels = _panels("prevalence", caption, diseases, ax, "Prevalence", "h², liability scale")
+    figure, panels = _panels("prevalence", caption, diseases, ax, "Prevalence", "h², liability scale", most=9)
     for panel, trait in panels:
         assumed = trait.scale.prevalence
         grid = np.geomspace(min(0.001, (assumed or 1) / 2), max(0.5, assumed or 0), 40)
