@@ -39,7 +39,7 @@ class Correlation(Fitted):
     second: Heritability
     free: Correlation | None = None  # the fit with free intercepts, where any of this one's was fixed
     identical: bool = False  # the same z-scores twice, up to sign
-    ldsc: Estimate = NO_LINE.slope  # what `ldsc.py --rg` estimates, where the evidence is kept
+    ldsc: Estimate = NO_LINE.slope  # what `ldsc.py --rg` estimates, if that was asked for
     q: float = nan  # the false discovery rate, among the pairs of `genetic_correlations`
     expected_intercept: float | None = None  # what a stated overlap predicts
 
@@ -147,36 +147,23 @@ def genetic_correlation(
         check_intercept(value)
     placed = Executor().map(place, (first, second), shared=scores)
     traits = [with_prevalence(*each) for each in zip(placed, prevalences, strict=True)]
-    names, fixed = (first.source, second.source), (*intercepts, cross_intercept)
-    return fit_pair(names, traits, design, fixed, closely=True, side_by_side=True)
+    return fit_pair((first.source, second.source), traits, design, (*intercepts, cross_intercept), detail=2)
 
 
 def fit_pair(
-    names: Pair,
-    traits: Sequence[AlignedTrait],
-    design: Design,
-    fixed: Intercepts,
-    *,
-    closely: bool,
-    side_by_side: bool = False,
+    names: Pair, traits: Sequence[AlignedTrait], design: Design, fixed: Intercepts, detail: int, compare: bool = False
 ) -> Correlation:
-    """`closely` adds the evidence that takes time, and ldsc's estimate, which `side_by_side` fits on another core."""
-
-    def fit(to_compare: bool, _: None = None) -> Correlation:
-        sample = design.select(*traits, ldsc=to_compare)
-        if to_compare or fixed == FREE:
-            return _fit(names, sample, fixed, None, closely and not to_compare)
-        return _fit(names, sample, fixed, _fit(names, sample, FREE, None, closely), closely)
-
-    if design.settings.method == "ldsc":
-        return replace(result := fit(False), ldsc=result.estimate)
-    if not closely or design.categories:  # ldsc's own correlation from several columns is faulty.
-        return fit(False)
-    result, compared = Executor().map(fit, (False, True)) if side_by_side else map(fit, (False, True))
-    return replace(result, ldsc=compared.estimate)
+    """`detail` is 1 to keep the pair's binned points, and 2 to keep each trait's evidence too. Both take time."""
+    sample = design.select(*traits)
+    fit = _fit(names, sample, fixed, None if fixed == FREE else _fit(names, sample, FREE, None, detail), detail)
+    if sample.ldsc:
+        return replace(fit, ldsc=fit.estimate)
+    if compare and not design.categories:  # ldsc's own correlation from several columns is faulty.
+        return replace(fit, ldsc=_fit(names, design.select(*traits, ldsc=True), fixed, None, 0).estimate)
+    return fit
 
 
-def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, closely: bool) -> Correlation:
+def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | None, detail: int) -> Correlation:
     (_, one), (_, two), (products, across) = fit_lines(sample, fixed)
     if (sign := _sign_if_identical(sample)) and fixed == FREE:
         across = replace(across, slope=two.slope.times(sign), intercept=two.intercept.times(sign))
@@ -184,7 +171,7 @@ def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | Non
     for which, line in enumerate([one, two]):
         beside = (free.first, free.second)[which] if free else None
         trait = replace(described(names[which], sample, which, line, loci[which]), free=beside)
-        own.append(examined(trait, sample, which) if closely else trait)
+        own.append(examined(trait, sample, which) if detail > 1 else trait)
     fit = Correlation(
         settings=sample.design.settings,
         regressed=across,
@@ -196,7 +183,7 @@ def _fit(names: Pair, sample: Sample, fixed: Intercepts, free: Correlation | Non
         steps=sample.steps,
         free=free,
         identical=bool(sign),
-        points=evidence.binned(products, across) if closely else {},
+        points=evidence.binned(products, across) if detail else {},
     )
     return replace(fit, influence=evidence.influence(fit.estimate, sample))
 

@@ -98,6 +98,7 @@ def genetic_correlations(
     scores: LDScores,
     *,
     method: str = "default",
+    compare: bool = False,
     against: str | None = None,
     blocks: int | None = None,
     intercepts: Mapping[str, float] | float | None = None,
@@ -112,6 +113,7 @@ def genetic_correlations(
 ) -> Correlations:
     """Every pair of traits, or the trait named in `against` with each other, as `genetic_correlation` gives them.
 
+    compare: also estimate what ldsc prints, for each trait (`two_step`) and the clearest pairs (`ldsc`).
     intercepts, cross_intercepts: fix them by name, or all at one number.
     overlaps: known ones to check, such as {"traits": ["A", "B"], "shared": 5000, "correlation": 0.3}.
     A trait or pair that cannot be estimated is NaN with a reason. `read_traits` gives traits in little memory.
@@ -135,13 +137,13 @@ def genetic_correlations(
     for name, gwas in traits.items():
         expect(name, gwas, Sumstats | AlignedTrait, "Read it first, with ldlib.read_traits or ldlib.read_sumstats.")
         check_intercept(own.get(name))
-    placed, singles = _each_alone(traits, scores, design, own, prevalences)
+    placed, singles = _each_alone(traits, scores, design, own, prevalences, compare)
     usable = {name: placed[name] for name, trait in singles.items() if not trait.bad_input}
     expected = expected_intercepts(overlaps, placed)
 
     def fit(pairs: Iterable[Pair], closely: bool, where: Executor) -> dict[Pair, Correlation | str]:
         tasks = [((a, b), (own.get(a), own.get(b), cross.get((a, b), cross.get((b, a))))) for a, b in pairs]
-        fits = where.map(_task, tasks, shared=(usable, design, closely), label="Pairs")
+        fits = where.map(_task, tasks, shared=(usable, design, closely, compare), label="Pairs")
         return {names: fit for (names, _), fit in zip(tasks, fits, strict=True)}
 
     room = max(FEWEST_EXAMINED, EXAMINED_VARIANTS // max(1, *(trait.variants for trait in singles.values())))
@@ -166,6 +168,7 @@ def _each_alone(
     design: Design,
     intercepts: Mapping[str, float | None],
     prevalences: Mapping[str, float],
+    compare: bool,
 ) -> tuple[dict[str, AlignedTrait], dict[str, Heritability]]:
     """The traits that could be placed, and every trait's heritability or its fault."""
     placed: dict[str, AlignedTrait] = {}
@@ -177,7 +180,7 @@ def _each_alone(
     def attempt(name: str, fitting: bool) -> None:
         try:
             if fitting:
-                singles[name] = fit_heritability(name, placed[name], design, intercepts.get(name))
+                singles[name] = fit_heritability(name, placed[name], design, intercepts.get(name), compare=compare)
             else:
                 placed[name] = with_prevalence(place(traits[name], scores), prevalences.get(name))
         except InputError as error:
@@ -198,11 +201,13 @@ def q_values(p_values: ArrayLike) -> Floats:
     return q
 
 
-def _task(task: tuple[Pair, Intercepts], shared: tuple[Mapping[str, AlignedTrait], Design, bool]) -> Correlation | str:
+def _task(
+    task: tuple[Pair, Intercepts], shared: tuple[Mapping[str, AlignedTrait], Design, bool, bool]
+) -> Correlation | str:
     """A pair, or why its files could not be used."""
-    (names, fixed), (traits, design, closely) = task, shared
+    (names, fixed), (traits, design, closely, compare) = task, shared
     try:
-        return fit_pair(names, [traits[name] for name in names], design, fixed, closely=closely)
+        return fit_pair(names, [traits[name] for name in names], design, fixed, int(closely), compare and closely)
     except InputError as error:
         return str(error)
 

@@ -14,7 +14,7 @@ from ldlib.errors import InputError, expect, suggest
 from ldlib.estimate.block_sums import PIECE
 from ldlib.estimate.categories import Columns
 from ldlib.estimate.jackknife import GENOME_BLOCKS, block_edges
-from ldlib.estimate.large_loci import FLANK, is_large
+from ldlib.estimate.large_loci import FLANK, LEAST_CHI2, is_large
 from ldlib.estimate.regression import Guess, Regression
 from ldlib.read.datasets import credit
 from ldlib.results import SINGLE_PRECISION_FROM, Floats, Indices, Mask
@@ -85,9 +85,9 @@ class Design:
         self.maf = scores.frame["maf"].to_numpy() if "maf" in scores.frame else None
         regions = tuple(map(Region.parse, [exclude] if isinstance(exclude, str | Region) else exclude))
         self.filters = [(f"in the excluded region {region}", self.outside(region)) for region in regions]
-        without_mhc = not keep_mhc and not self.outside(MHC).all() and is_human(scores.frame)
+        without_mhc = not keep_mhc and not (outside_mhc := self.outside(MHC)).all() and is_human(scores.frame)
         if without_mhc:
-            self.filters.append((f"in the human MHC ({MHC})", self.outside(MHC)))
+            self.filters.append((f"in the human MHC ({MHC})", outside_mhc))
         if weights is not None:
             rows = weights.id_index.locate(scores.frame["variant"])
             self.weight_score = weights.frame["ld_score"].to_numpy()[rows]
@@ -114,7 +114,7 @@ class Design:
     def outside(self, region: Region) -> Mask:
         near = self.places["pos"].is_between(region.start, region.end).arg_true()
         kept = np.ones(len(self.places), bool)
-        kept[near.filter(self.places[near].select(region.holds()).to_series())] = False
+        kept[near.filter(self.places[near, ["chrom", "pos"]].select(region.holds()).to_series())] = False
         return kept
 
     def regions(self, rows: Indices) -> tuple[Region, ...]:
@@ -171,7 +171,8 @@ class Design:
     def large_loci(self, traits: Sequence[AlignedTrait], used: Mask) -> Large | None:
         some, outliers = slice(None, None, 1 + int(np.count_nonzero(used)) // 20_000), []
         for trait in traits:
-            if len(rows := trait.significant[used[trait.significant]]):
+            rows = trait.significant[used[trait.significant]]
+            if len(rows := rows[trait.z[rows] ** 2 > LEAST_CHI2]):
                 inflation = float(np.median(trait.z[some][used[some]] ** 2)) / MEDIAN_CHI2
                 relative_ld = self.ld_score[rows] / self.ld_score[some][used[some]].mean()
                 rows = rows[is_large(trait.z[rows], trait.n[rows], relative_ld, inflation)]

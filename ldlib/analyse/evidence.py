@@ -69,7 +69,7 @@ def binned(regression: Regression, line: Line) -> Points:
         for values in (None, ld, regression.y(some), regression.x(some))
     )
     ld_score, y, x = ((total / np.where(count > 0, count, nan))[:, count[0] > 0] for total in sums)
-    se = np.array([Estimate.of(values).se for values in y.T])
+    se = np.sqrt((len(edges) - 2) * y[1:].var(axis=0))
     fitted = line.intercept.value + line.slope.value * x[0]
     return {"ld_score": ld_score[0], "observed": y[0], "se": se, "fitted": fitted}
 

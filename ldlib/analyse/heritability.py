@@ -105,7 +105,7 @@ class Heritability(Fitted):
     scale: Scale = field(default_factory=Scale)
     free: Heritability | None = None  # the fit with a free intercept, where this one's was fixed
     cutoff: float | None = None  # the chi-square under which variants gave the intercept, in a two-step fit
-    two_step: Line = NO_LINE  # what `ldsc.py --h2` estimates from the same variants
+    two_step: Line = NO_LINE  # what `ldsc.py --h2` estimates from the same variants, if that was asked for
     mean_chi2: float = nan
     lambda_gc: float = nan
     extent: evidence.Extent = field(default_factory=evidence.Extent)
@@ -241,10 +241,17 @@ def heritability(
 
 
 def fit_heritability(
-    name: str, trait: AlignedTrait, design: Design, intercept: float | None, cutoff: float | None = None
+    name: str,
+    trait: AlignedTrait,
+    design: Design,
+    intercept: float | None,
+    cutoff: float | None = None,
+    compare: bool = True,
 ) -> Heritability:
     """One trait on all its variants, with all its evidence."""
-    in_two_steps = fit_two_step(design.select(trait, ldsc=True), 30 if cutoff is None else cutoff)
+    in_two_steps = (
+        fit_two_step(design.select(trait, ldsc=True), 30 if cutoff is None else cutoff) if compare else NO_LINE
+    )
     if cutoff is not None and in_two_steps is NO_LINE:
         raise InputError(f"two_step={cutoff} leaves too little of {name}. It is a chi-square, usually 30.")
     sample = design.select(trait)

@@ -1,6 +1,7 @@
 """The delete-a-block jackknife, with the intervals and tests that follow from it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import erfc, nan, sqrt
 from statistics import NormalDist
 
@@ -36,7 +37,7 @@ class Estimate:
     def blocks(self) -> int:
         return len(self.leave_one_out)
 
-    @property
+    @cached_property
     def se(self) -> float:
         return float(np.linalg.norm(self.deviations)) if self.blocks > 1 else nan
 

@@ -102,7 +102,8 @@ def lift_region(region: Region, source: str, target: str) -> Region | None:
 
 
 def _has_rsids(variants: Variants) -> bool:
-    return 2 * variants.frame["variant"].str.starts_with("rs").sum() > len(variants)
+    some = variants.frame["variant"].gather_every(1 + len(variants) // 10_000)
+    return 2 * some.str.starts_with("rs").sum() > len(some)
 
 
 def _signed_place(chrom: str, matches: list[tuple[str, int, str]]) -> int:

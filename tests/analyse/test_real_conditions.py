@@ -36,8 +36,9 @@ def test_a_shared_cohort_that_lacks_variants_gives_no_correlation():
     share, signal = np.where(has_cohort, 1, 0.7), 0.2 * N * scores.frame["ld_score"].to_numpy() / scores.m
     z1 = np.sqrt(signal * share) * g1 + np.where(has_cohort, 0.3**0.5 * shared + 0.7**0.5 * e1, e1)
     z2 = np.sqrt(signal) * g2 + 0.8 * shared + 0.6 * e2
-    fit = genetic_correlation(make_gwas(scores, z1, N * share), make_gwas(scores, z2, N), scores)
-    assert abs(fit.estimate.z()) < 2 < 3 < fit.ldsc.z()
+    pair = make_gwas(scores, z1, N * share), make_gwas(scores, z2, N)
+    fit = genetic_correlation(*pair, scores)
+    assert abs(fit.estimate.z()) < 2 < 3 < genetic_correlation(*pair, scores, method="ldsc").estimate.z()
     assert fit.line.drift == pytest.approx(0.8 * 0.3**0.5 / (1 - 0.7**0.5) * 0.92, rel=0.15)
 
 

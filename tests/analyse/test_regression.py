@@ -166,7 +166,7 @@ def test_a_cluster_gives_the_local_results(tmp_path):
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         fits = genetic_correlations(traits, SCORES, executor=Executor(scheduler=cluster, resume=tmp_path))
     assert fits.table.equals(genetic_correlations(traits, SCORES).table)
-    assert fits.pairs["a", "b"].first.lambda_gc == genetic_correlation(A, B, SCORES).first.lambda_gc
+    assert fits.pairs["a", "b"].points["se"].tolist() == genetic_correlation(A, B, SCORES).points["se"].tolist()
 
 
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):

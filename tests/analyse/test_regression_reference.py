@@ -60,6 +60,9 @@ def test_every_correlation_equals_ldsc(expected, munged, eur):
 def test_schizophrenia_and_bipolar_disorder_share_genes_and_samples(eur):
     fit = ldlib.genetic_correlation(raw("schizophrenia"), raw("bipolar"), eur)
     assert fit.rg == pytest.approx(0.739, abs=0.025)
+    (fit,) = ldlib.genetic_correlations(
+        {"a": raw("schizophrenia"), "b": raw("bipolar")}, eur, compare=True
+    ).pairs.values()
     assert fit.ldsc.value == pytest.approx(0.739, abs=0.0006)
     fit = ldlib.genetic_correlation(raw("schizophrenia"), raw("bipolar"), eur, method="ldsc")
     assert (fit.rg, fit.intercept) == pytest.approx((0.739, 0.166), abs=0.0006)
