@@ -94,7 +94,7 @@ class Design:
             self.filters.append((f"no regression weight in {weights.source}", rows >= 0))
         # A block must far outlast LD. Among HapMap3 variants that is 1,000; denser scores or longer LD need more.
         self.block_size = max(1000, 40 * float(self.ld_score.mean()) * min(1, len(scores) / scores.m))
-        self.density = (scores.m_all or scores.m) / len(scores)  # variants that the scores sum over, for each score
+        self.density = max(1, (scores.m_all or scores.m) / len(scores))  # variants that the scores sum over, per score
         self.stretches: Indices | None = None  # rows at which the blocks start that all regressions share
         self.settings = Settings(
             method=method,

@@ -64,7 +64,9 @@ def read_ld_scores(
     m_all = None if categories.m_all is None else float(categories.m_all @ whole)
     scores = replace(scores, m=float(categories.m @ whole), m_all=m_all, weights=weights)
     if len(names) == 1:
-        return replace(scores, frame=scores.frame.rename({names[0]: "ld_score"}))
+        scores = replace(scores, frame=scores.frame.rename({names[0]: "ld_score"}))
+        vars(scores)["id_index"] = sets[0][0].id_index  # The rows are the same, so it need not be built again.
+        return scores
     frame = scores.frame.select(pl.exclude("^.*L2$"), categories.added(whole).alias("ld_score"), *names)
     return replace(scores, frame=frame, categories=categories)
 
