@@ -328,7 +328,11 @@ class LDScores(Variants, Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Panel(Variants):
-    """Genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row."""
+    """Genotypes, read on demand: variant, chrom, pos, cm, effect_allele (the one counted), other_allele, row.
+
+    >>> ldlib.read_panel("eur378_chr22").genotypes([0, 1]).shape
+    (378, 2)
+    """
 
     people: int
     read_rows: Callable[[Indices], Floats]  # values of `row` to people x variants float32 counts, NaN where missing
@@ -343,6 +347,10 @@ class LDMatrix(Variants):
     """Signed correlations with their variants: variant, chrom, pos, effect_allele (the one counted), other_allele, row.
 
     `row` indexes `matrix`. For a large one, `matrix` is instead the function that reads a part of it.
+
+    >>> variants = ldlib.read_panel("eur378_chr22").frame[:2]
+    >>> ldlib.LDMatrix(frame=variants, source="mine", matrix=np.eye(2)).read_rows([1])
+    array([[1.]])
     """
 
     matrix: Floats | Callable[[Indices], Floats]

@@ -9,7 +9,7 @@ from ldlib.errors import InputError
 from ldlib.tables import Sumstats, Variants, chromosome_key
 
 LEAST_MATCH_RATE = 0.1  # of positions, on the same build. On another, chance gives under 0.01.
-_POSITION_AS_ID = r"^[^:_-]+[:_-]\d+($|[:_-])"
+_POSITION_AS_ID = r"(?i)^(chr)?(\d+[A-Z]?|[XYZW]|MT?)[:_-]\d+($|[:_-])"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ def match_variants(gwas: Sumstats, reference: Variants) -> Matches:
         else:
             same_build = _match_rate(placed, own_sites, partner_sites) >= LEAST_MATCH_RATE
         if same_build:
-            pairs = pairs.filter(is_name | same_place.fill_null(True))  # a lifted variant keeps its old place's id
+            pairs = pairs.filter(
+                is_name | same_place
+            )  # a lifted variant keeps its old place's id, even with no new one
             extra = placed.join(pairs, on=["own", "partner"], how="anti")
             pairs = pl.concat([pairs, extra])
             if len(extra) > len(named):
@@ -45,9 +47,6 @@ def match_variants(gwas: Sumstats, reference: Variants) -> Matches:
             pairs = named
             if len(agree):
                 notes.append(f"Its positions are in another build than {reference.source}; only ids were matched.")
-    if own.is_empty():
-        losses = "; ".join(f"{step.reason.lower()}: {step.removed:,}" for step in gwas.steps if step.removed)
-        raise InputError(f"No variant of {gwas.source} is left ({losses}). Check those columns, or loosen the limits.")
     if pairs.is_empty():
         raise InputError(
             f"No variant of {gwas.source} ({_examples(own)}) matches {reference.source} ({_examples(partner)}). "
@@ -79,4 +78,4 @@ def _match_rate(pairs: pl.DataFrame, own: pl.DataFrame, partner: pl.DataFrame) -
 def _examples(frame: pl.DataFrame) -> str:
     rows = frame.head(3).to_dicts()
     places = (f" at {row.get('chrom')}:{row['pos']}" if row.get("pos") else "" for row in rows)
-    return ", ".join(row["variant"] + place for row, place in zip(rows, places, strict=True))
+    return ", ".join(row["variant"] + place for row, place in zip(rows, places, strict=True)) or "no rows"

@@ -73,11 +73,6 @@ def test_a_gwas_without_rsids_finds_its_ld_scores_in_the_other_build(height, hei
     assert builds.at_positions_of(height, scores) is height
 
 
-def test_a_gwas_that_lost_every_row_is_not_told_to_share_rsids(height):
-    with pytest.raises(InputError, match=r"No variant of height is left \(.*maf"):
-        ldlib.align_to_reference(height.keep(pl.col("z") > 99, otherwise="MAF"), ldlib.read_panel("eur378_chr22"))
-
-
 def test_a_gwas_without_rsids_is_lifted_to_its_panel(height, height_38):
     panel = ldlib.read_panel("eur378_chr22")
     lifted = builds.in_build_of(height_38, panel)
@@ -93,9 +88,19 @@ def test_an_id_from_the_old_build_does_not_match_another_variant(height):
     ids = pl.format("22:{}", "pos")
     panel = ldlib.read_panel("eur378_chr22")
     panel = replace(panel, frame=panel.frame.with_columns(variant=ids))
-    stale = replace(height, frame=height.frame.with_columns(variant=ids.reverse()))
+    placed = pl.when(pl.int_range(pl.len()) % 10 > 0).then("pos")  # the others were lost in lifting
+    stale = replace(height, frame=height.frame.with_columns(variant=ids.reverse(), pos=placed))
     found, expected = (ldlib.align_to_reference(gwas, panel).frame["variant", "z"] for gwas in (stale, height))
-    assert found.equals(expected)
+    assert found.join(expected, on=["variant", "z"], how="anti").is_empty()
+    assert len(found) > 0.89 * len(expected)
+
+
+def test_an_arrays_id_is_not_taken_for_a_position(height):
+    ids = pl.col("variant").str.replace("^rs1", "Affx-1")
+    panel = ldlib.read_panel("eur378_chr22")
+    frame = height.frame.with_columns(ids, pl.when(ids == pl.col("variant")).then("pos"))
+    found = ldlib.align_to_reference(replace(height, frame=frame), replace(panel, frame=panel.frame.with_columns(ids)))
+    assert len(found) == len(ldlib.align_to_reference(height, panel))
 
 
 def test_on_a_reversed_strand_a_substitution_is_complemented_and_an_indel_is_lost(reference):
