@@ -54,7 +54,8 @@ class Report:
         self._figures: dict[Any, tuple[int, list[str]]] = {}  # for each cell, its latest run and the names that it drew
         self._transcript, self._job = None, Job(Path("notebook"), {}, Path.cwd())
         FILES_READ.clear()
-        if hasattr(shell := get_ipython(), "kernel"):
+        shell: Any = get_ipython()
+        if hasattr(shell, "kernel") and any(shell.history_manager.input_hist_raw):  # nbval keeps no history.
             self._transcript = Transcript(shell)
             file = self._transcript.file()
             self._job = Job(file, self._transcript.parameters(file.stem), Path.cwd())

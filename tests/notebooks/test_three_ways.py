@@ -19,6 +19,7 @@ TYPED = {
     },
     "fine_mapping": {"region": "22:45400000-46900000", "in_sample": "false", "effects": "5.0", "coverage": ".9"},
     "colocalisation": {"p12": "2e-5", "effects": "3", "traits": "[]"},
+    "partitioned_heritability": {"blocks": "1e1"},
     "ld_scores": {"chromosomes": "22", "window_kb": "100", "window_cm": "none"},
 }
 
