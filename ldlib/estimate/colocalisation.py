@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError, expect
+from ldlib.estimate.diagnostics import adjusted_z
 from ldlib.estimate.fine_mapping import FineMapping
+from ldlib.estimate.information import Information, on_full_sample, plausible_squares
 from ldlib.estimate.jackknife import Estimate, block_edges, totals
+from ldlib.estimate.ld import LD
 from ldlib.results import Floats, Result, as_table
 
 if TYPE_CHECKING:
@@ -55,16 +58,35 @@ class Colocalisation(Result):
         )
 
 
-def approximate_log_bayes_factors(z: ArrayLike, se: ArrayLike, *, prior_sd: float = 0.15) -> Floats:
+def approximate_log_bayes_factors(
+    z: ArrayLike, se: ArrayLike, *, prior_sd: float = 0.15, n: ArrayLike | None = None, ld: LD | None = None
+) -> Floats:
     """Wakefield's log Bayes factors: (log(1 - k) + k z^2) / 2 with k = prior_sd^2 / (prior_sd^2 + se^2).
 
     `se` and `prior_sd` are on one scale: standard deviations of the trait, or log odds (usually with 0.2).
+    Give each variant's `n` if it varies, so that a variant is not doubted for lacking people. The evidence is then
+    shared out by the z that the full sample would have had: predicted from `ld`, or else the best that is plausible.
 
     >>> ldlib.approximate_log_bayes_factors([6, 1], 0.01).round(1)
     array([15.2, -2.2])
     """
-    ratio = (prior_sd / np.asarray(se, dtype=float)) ** 2
-    return np.asarray((np.square(z) * ratio / (1 + ratio) - np.log1p(ratio)) / 2)
+    z, se = np.asarray(z, dtype=float), np.asarray(se, dtype=float)
+
+    def wakefield(squares: Floats, variance: Floats) -> Floats:
+        return np.asarray((squares * prior_sd**2 / (prior_sd**2 + variance) - np.log1p(prior_sd**2 / variance)) / 2)
+
+    plain = wakefield(z**2, se**2)
+    if n is None or not np.ptp(sizes := np.asarray(n, dtype=float)):
+        return plain
+    if sizes.shape != z.shape or not (sizes > 0).all() or np.isnan(z).any():
+        raise InputError("To allow for an N that varies, give a z and an n above 0 for every variant.")
+    u, D = on_full_sample(z, sizes)
+    squares = plausible_squares(u, D)
+    if ld is not None and (known := adjusted_z(z, ld, n)[2]).any():
+        information = Information.of(ld.subset(known), u[known], D[known])
+        squares[known] = information.completed(u[known]) ** 2 / information.completeness
+    factors = wakefield(squares, se**2 * sizes / sizes.max())
+    return np.asarray(factors + np.logaddexp.reduce(plain) - np.logaddexp.reduce(factors))
 
 
 def colocalise_signals(
@@ -94,7 +116,7 @@ def colocalise_sets(
 ) -> dict[tuple[int, int], Colocalisation]:
     """Compare each credible set of one fit with each of another on the same variants. Sets are numbered from 1.
 
-    A variant that either fit set aside is left out, and so is a signal that had most of its probability there.
+    A variant for which either fit has no evidence is left out, and so is a signal that lay mostly there.
 
     >>> ld = ldlib.LD.from_matrix(np.eye(3), in_sample=True)
     >>> ldlib.colocalise_sets(ldlib.fine_map([9, 0, 0], ld, n=50_000), ldlib.fine_map([0, 0, 8], ld, n=9_000))
@@ -104,8 +126,7 @@ def colocalise_sets(
         expect(name, fit, FineMapping, "Give a result of fine_map.")
     if len(first.z) != len(second.z):
         raise InputError(f"The fits have {len(first.z):,} and {len(second.z):,} variants. Fit both on the same ones.")
-    usable = np.ones(len(first.z), dtype=bool)
-    usable[[*first.set_aside, *second.set_aside]] = False
+    usable = np.isfinite(np.vstack([first.log_bayes_factors, second.log_bayes_factors])).all(axis=0)
     signals = [
         {
             number: np.where(usable, fit.log_bayes_factors[found.effect], -np.inf)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError, expect
+from ldlib.estimate.information import on_full_sample
 from ldlib.estimate.ld import LD, ZERO_EIGENVALUE, as_numbers
 from ldlib.results import Floats, Indices, Mask, Result, as_table
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PER_VARIANT = ("z", "expected_z", "standardised_difference", "flip_log_ratio")
+USUAL_MISMATCH = 0.05  # where N varies, the noise D of missing people is weighed against an s of this size
 COLLINEAR = 0.1  # a variant needs this share of its variance left to have a conditional z
 
 
@@ -36,6 +38,7 @@ class Reason(str):
 class Diagnostics(Result):
     """Each z against its prediction from all the others, under z ~ N(0, (1 - s) R + s I).
 
+    Where N varies, each z is scaled to the full sample for this, and one from fewer people is allowed more noise.
     The arrays follow the input's order, and are NaN for a variant that has no z or does not vary in the panel.
     """
 
@@ -69,18 +72,21 @@ def diagnose(z: ArrayLike, ld: LD, *, n: ArrayLike) -> Diagnostics:
     >>> ldlib.diagnose([8] * 19 + [-8], ld, n=50_000).flipped
     array([19])
     """
-    x, _, usable = adjusted_z(z, ld, n)
+    x, sizes, usable = adjusted_z(z, ld, n)
+    u, D = on_full_sample(x[usable], sizes[usable])
+    scales, checked = (1 + D / USUAL_MISMATCH) ** -0.5, ld.subset(usable)
+    mismatch, precision, weighted = _fit_mismatch(u * scales, checked.scaled(scales) if D.any() else checked)
+    difference = weighted / np.sqrt(precision)
+    if_flipped = 2 * u * scales * np.sqrt(precision) - difference
     kept = x[usable]
-    mismatch, precision, weighted = _fit_mismatch(kept, ld.subset(usable))
-    expected = kept - weighted / precision
-    difference, if_flipped = (kept - expected) * np.sqrt(precision), (kept + expected) * np.sqrt(precision)
+    expected = kept - weighted / precision / scales * np.divide(kept, u, out=np.ones(len(u)), where=u != 0)
     log_density = _scale_mixture(difference)
     ratio = log_density(if_flipped) - log_density(difference)
     flipped = np.flatnonzero((ratio > 2) & (np.abs(kept) > 2))
     return Diagnostics(mismatch, flipped, kept, expected, difference, ratio).placed(np.flatnonzero(usable), len(x))
 
 
-def outliers(checks: Diagnostics, ld: LD) -> dict[int, Reason]:
+def outliers(checks: Diagnostics, ld: LD, n: Floats) -> dict[int, Reason]:
     """Variants whose z cannot be right if the LD is, each with the reason.
 
     A causal variant also stands out from its prediction, so that alone is not enough. The z must also be far from
@@ -93,7 +99,7 @@ def outliers(checks: Diagnostics, ld: LD) -> dict[int, Reason]:
         copies = (np.abs(r) > 0.9) & ~np.isnan(checks.z)
         copies[j] = False
         if copies.any():
-            own, theirs = checks.z[j], np.median(checks.z[copies] * np.sign(r[copies]))
+            own, theirs = checks.z[j], np.median(checks.z[copies] * np.sign(r[copies]) * np.sqrt(n[j] / n[copies]))
             outvoted = abs(own) < abs(theirs) or np.count_nonzero(np.abs(r[copies]) > 0.95) >= 3
             if outvoted and abs(own - theirs) > max(2.5, 0.4 * max(abs(own), abs(theirs))):
                 wording = f"its z is {own:.1f}, but variants in tight LD with it imply {theirs:.1f}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,17 +13,19 @@ from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.estimate.diagnostics import Diagnostics, Reason, adjusted_z, diagnose, outliers
+from ldlib.estimate.information import Information
 from ldlib.estimate.ld import LD
+from ldlib.estimate.locus_model import locus_model
 from ldlib.estimate.panel_noise import allow_for_panel
-from ldlib.estimate.single_effects import Fit, Model
-from ldlib.results import Floats, Indices, Result, as_table
+from ldlib.estimate.single_effects import Effect, Fit, Model
+from ldlib.results import Floats, Indices, Mask, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_EFFECTS = 100
 MOST_CHECKED = 2000  # the rank of LD beyond which only a window of the locus is diagnosed, as that takes cubic time
-LEAST_AXIS, MOST_AXES = 0.3, 200  # the smallest eigenvalue of an axis along which residuals are watched, and how many
+MOST_MARKED, MARKER = 200, 0.9  # variants with no z that a set names markers for, and the share of the best r^2 needed
 HOPELESS_MISMATCH = 0.5  # with many flips, this much mismatch means that the alleles are not aligned
 NO_Z, NO_LD = Reason("it has no z", "no_z"), Reason("it does not vary in the panel", "no_ld")
 UNALIGNED = Reason("The z-scores contradict the LD throughout the locus, as when alleles are not aligned.", "unaligned")
@@ -40,6 +43,7 @@ class CredibleSet:
     coverage: float
     purity: float  # the least |r| between two members
     log_bayes_factor: float
+    stands_for: int | None = None  # a variant that has no usable z, if such are the likeliest cause. Members mark it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -60,9 +64,12 @@ class FineMapping(Result):
     effective_panel_size: float  # the one used; infinite for in-sample LD
     panel_size_from_frequencies: float  # NaN without usable frequencies
     panel_size_from_residuals: float  # NaN if the residuals show no extra noise
+    background: float  # the mean squared effect, as a z, of the polygenic background at one variant
+    without_ld: Indices  # variants that competed for the strongest signal by their z alone
+    residual_variance: Floats  # t, for an effect other than the strongest
     diagnostics: Diagnostics | None  # None for in-sample LD
     in_sample: bool
-    options: Mapping[str, Any]  # effects, coverage, purity, refine and prior_weights
+    options: Mapping[str, Any]  # effects, coverage, purity, refine, prior_weights, frequency and inside
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -90,6 +97,8 @@ def fine_map(
     purity: float = 0.5,
     prior_weights: ArrayLike | None = None,
     effective_panel_size: float | None = None,
+    inside: ArrayLike | None = None,
+    threshold: float = 5e-8,
 ) -> FineMapping:
     """Fine-map a locus with the sum of at most `effects` single effects.
 
@@ -98,6 +107,10 @@ def fine_map(
     A credible set holds its effect with probability `coverage`, and no two members have |r| below `purity`.
     `prior_weights` are relative chances of being causal.
 
+    The fit allows for an N that varies, for a polygenic background, and for a cause that has no z (NaN) or no LD.
+    If a variant has p below `threshold` there is always a set, whatever its purity. Given a mask `inside`, the other
+    variants are a margin, whose own sets are dropped. In-sample LD with `refine=False` gives the standard method.
+
     Unless the LD is in-sample it is treated as uncertain, and variants that contradict it are set aside.
     `effective_panel_size`, best estimated on a whole chromosome, replaces the estimate from this locus's frequencies.
 
@@ -105,54 +118,78 @@ def fine_map(
     >>> ldlib.fine_map(9 * ld.r(40), ld, n=50_000)
     <FineMapping of 100 variants: sets led by [40]>
     """
-    _check_options(effects, coverage, purity, effective_panel_size)
+    _check_options(effects, coverage, purity, effective_panel_size, threshold)
     x, sizes, usable = adjusted_z(z, ld, n)
     z = ld.per_variant(z, "z")
-    gwas_frequency = ld.per_variant(np.full(len(z), np.nan) if frequency is None else frequency, "frequency")
+    frequency = ld.per_variant(np.full(len(z), np.nan) if frequency is None else frequency, "frequency")
     weights = ld.per_variant(np.ones(len(z)) if prior_weights is None else prior_weights, "prior_weights")
+    inside = ld.per_variant(np.ones(len(z)) if inside is None else inside, "inside") > 0
     if not (weights >= 0).all() or not weights[usable].any():
         raise InputError("prior_weights must be zero or more, never missing, and above zero at a usable variant.")
-    set_aside = {j: NO_Z if ld.varies[j] else NO_LD for j in np.flatnonzero(~usable).tolist()}
-    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine, "prior_weights": weights}
-    notes, fallback, checks, noise, from_frequencies = list(ld.notes), None, None, None, math.nan
-    kept = np.flatnonzero(usable)
-    fitted_ld = ld.subset(kept)
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
+    options |= {"prior_weights": weights, "frequency": frequency, "inside": inside}
+    notes, fallback, checks, doubted, best_ld, noise, from_frequencies = [*ld.notes], None, None, {}, ld, None, math.nan
 
     if not ld.in_sample:
-        checks, axes = _diagnose_locus(z, ld, sizes, kept, notes)
-        doubted = outliers(checks, ld)
-        if checks.mismatch > HOPELESS_MISMATCH and len(checks.flipped) > 0.01 * len(kept) + 1:
+        best_ld, noise, from_frequencies = allow_for_panel(ld, x, float(np.median(sizes)), frequency)
+        if effective_panel_size is not None and not math.isnan(effective_panel_size):
+            noise = replace(noise, size=min(effective_panel_size, ld.panel_size))
+            from_frequencies = effective_panel_size
+        checks = _diagnose_locus(z, best_ld, sizes, np.flatnonzero(usable), notes)
+        if checks.mismatch > HOPELESS_MISMATCH and len(checks.flipped) > 0.01 * usable.sum() + 1:
             fallback = UNALIGNED
-        elif weights[trusted := np.setdiff1d(kept, list(doubted))].any():
-            set_aside, kept, fitted_ld = set_aside | doubted, trusted, ld.subset(trusted)
-        fitted_ld, noise, from_frequencies = allow_for_panel(
-            ld, kept, x, float(np.median(sizes)), gwas_frequency, axes, effective_panel_size
-        )
+        elif np.delete(weights * usable, list(found := outliers(checks, ld, sizes))).any():
+            doubted = found
+            x[list(doubted)] = np.nan
 
-    model = Model(x[kept], fitted_ld, weights[kept] / weights[kept].sum(), noise)
+    if ld.in_sample and not refine:
+        kept = np.flatnonzero(usable)
+        prior = weights[kept] / weights[kept].sum()
+        model = Model(x[kept], ld.subset(kept), prior, Information.exact(len(kept)), standard=True)
+    else:
+        model, kept = locus_model(x, sizes, best_ld, noise, weights, inside)
     fit = Fit((None,) * min(effects, len(kept)), converged=True)
     if not fallback:
         model, fit, fallback = _sound_fit(model, fit, refine)
     converged = fit.converged
     if fallback:
-        fallback = Reason(
-            f"{fallback} This is the result for a single effect, which does not depend on LD.", fallback.code
+        wording = f"{fallback} This is the result for a single effect, which does not depend on LD."
+        fallback = Reason(wording, fallback.code)
+        model = Model(
+            np.nan_to_num(x[kept]),
+            model.ld,
+            model.prior * ~np.isnan(x[kept]),
+            Information.exact(len(kept)),
+            model.noise,
         )
         fit = model.fit(Fit((None,)))
+
+    found_sets = {
+        e: members for e, members in model.credible_sets(fit, coverage, purity).items() if inside[kept[e.lead]]
+    }
+    strength = np.nan_to_num(np.abs(z) * inside)
+    if not (found_sets or model.standard) and strength.max() > -NormalDist().inv_cdf(threshold / 2):
+        fit = fit if fit.effects else replace(fit, slots=(model.single(),))
+        peak = np.argmax(np.abs(model.x) * inside[kept])
+        effect = max(fit.effects, key=lambda effect: effect.fitted[peak] * model.x[peak])
+        found_sets = {effect: effect.members(coverage)}
 
     alpha, b = np.zeros((2, len(fit.effects), len(z)))
     factors = np.full_like(alpha, -np.inf)
     for row, effect in enumerate(fit.effects):
-        alpha[row, kept], b[row, kept], factors[row, kept] = effect.alpha, effect.mean, effect.log_bayes_factors
-    fitted = ld.times(b.sum(axis=0))
-    fitted[kept] = sum(effect.fitted for effect in fit.effects)
+        alpha[row, kept], b[row, kept] = effect.alpha, effect.mean
+        factors[row, kept] = np.where(np.isnan(x[kept]) & (model.prior == 0), -np.inf, effect.log_bayes_factors)
+    fitted, variances = ld.times(b.sum(axis=0)), np.ones(len(z))
+    fitted[kept], variances[kept] = model.ld.times(b.sum(axis=0)[kept]), model.further_variances(fit)
+    left_out = np.union1d(np.flatnonzero(np.isnan(z)), np.setdiff1d(range(len(z)), kept))
+    set_aside = {j: NO_Z if ld.varies[j] else NO_LD for j in left_out.tolist()} | doubted
     return FineMapping(
-        pip=1 - (1 - alpha).prod(axis=0),
-        credible_sets=_credible_sets(replace(model, ld=ld.subset(kept)), fit, kept, coverage, purity),
+        pip=(1 - (1 - alpha).prod(axis=0)) * ~np.isnan(x),
+        credible_sets=_credible_sets(found_sets, fit, model.ld, kept, ~np.isnan(x[kept]), ld),
         converged=converged,
         z=z,
         n=sizes,
-        fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1)),
+        fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1) * _share(sizes, usable, model)),
         alpha=alpha,
         log_bayes_factors=factors,
         set_aside=dict(sorted(set_aside.items())),
@@ -160,6 +197,9 @@ def fine_map(
         effective_panel_size=min(model.noise.size, fit.size_from_residuals) if model.noise else math.inf,
         panel_size_from_frequencies=from_frequencies,
         panel_size_from_residuals=fit.size_from_residuals if fit.size_from_residuals < math.inf else math.nan,
+        background=model.information.background,
+        without_ld=kept[~ld.varies[kept]],
+        residual_variance=variances,
         diagnostics=checks,
         in_sample=ld.in_sample,
         options=options,
@@ -167,7 +207,15 @@ def fine_map(
     )
 
 
-def _check_options(effects: int, coverage: float, purity: float, effective_panel_size: float | None) -> None:
+def _share(sizes, usable, model):
+    return 1 if model.standard else sizes / np.quantile(sizes[usable], 0.95, method="higher")
+
+
+def _check_options(
+    effects: int, coverage: float, purity: float, effective_panel_size: float | None, threshold: float
+) -> None:
+    if not 0 < threshold <= 1:
+        raise InputError(f"threshold is {threshold}. Give a p-value above 0, such as 5e-8.")
     if not isinstance(effects, int | np.integer) or not 1 <= effects <= MOST_EFFECTS:
         raise InputError(f"effects is {effects}. Give a whole number from 1 to {MOST_EFFECTS}.")
     if not 0 < coverage < 1:
@@ -178,23 +226,18 @@ def _check_options(effects: int, coverage: float, purity: float, effective_panel
         raise InputError(f"effective_panel_size is {effective_panel_size}. Give a number of people above 0.")
 
 
-def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list[str]) -> tuple[Diagnostics, Floats]:
-    """The diagnostics, and the main axes of LD along which residuals are watched."""
+def _diagnose_locus(z: Floats, ld: LD, sizes: Floats, kept: Indices, notes: list[str]) -> Diagnostics:
     if min(len(kept), len(ld.values)) > MOST_CHECKED:
         start = np.clip(np.abs(z[kept]).argmax() - MOST_CHECKED // 2, 0, len(kept) - MOST_CHECKED)
         kept = kept[start : start + MOST_CHECKED]
         notes.append(f"The z-scores were checked against the LD at the {MOST_CHECKED:,} variants around the strongest.")
-    checked = ld.subset(kept)
-    checks = diagnose(z[kept], checked, n=sizes[kept]).placed(kept, len(z))
-    d, U = checked.spectrum
-    count = min(int((d > LEAST_AXIS).sum()), MOST_AXES)
-    axes = np.zeros((count, len(z)), dtype=np.float32)
-    axes[:, kept] = U[::-1][:count] / np.sqrt(d[::-1][:count, None])
-    return checks, axes
+    return diagnose(z[kept], ld.subset(kept), n=sizes[kept]).placed(kept, len(z))
 
 
 def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, Reason | None]:
     """A fit, and what is wrong with it if anything. After each failure an outside panel is trusted half as much."""
+    if not model.standard:
+        model = model.with_background(len(empty.slots))
     for _ in range(4):
         fit = model.fit(empty)
         if fit.converged and not model.stacked(fit):
@@ -205,12 +248,24 @@ def _sound_fit(model: Model, empty: Fit, refine: bool) -> tuple[Model, Fit, Reas
     return model, fit, STACKED if fit.converged else UNCONVERGED
 
 
-def _credible_sets(model: Model, fit: Fit, kept: Indices, coverage: float, purity: float) -> tuple[CredibleSet, ...]:
-    """The sets in the input's indices, strongest first. One that overlaps a stronger set is no separate signal."""
+def _credible_sets(
+    found: Mapping[Effect, Indices], fit: Fit, fitted_ld: LD, kept: Indices, measured: Mask, ld: LD
+) -> tuple[CredibleSet, ...]:
+    """The sets in the input's indices, strongest first. One that overlaps a stronger set is no separate signal.
+
+    A member that has no z gives its place to its best markers. Purity is by the LD as given, where there is any.
+    """
     sets: list[CredibleSet] = []
-    for effect, members in model.credible_sets(fit, coverage, purity).items():
-        if not any(np.isin(kept[members], earlier.indices).any() for earlier in sets):
-            row, lead, reached = fit.effects.index(effect), int(kept[effect.lead]), float(effect.alpha[members].sum())
-            least = model.ld.least_r(members) if len(members) > 1 else 1.0
-            sets.append(CredibleSet(kept[members], row, lead, reached, least, float(effect.log_bayes_factor)))
+    for effect, members in found.items():
+        unmeasured, chances = members[~measured[members]][:MOST_MARKED], effect.alpha * measured
+        r2 = fitted_ld.r(unmeasured) ** 2 * measured
+        markers = r2 >= MARKER * r2.max(axis=1, keepdims=True)
+        chances += effect.alpha[unmeasured] @ (markers * r2 / (markers * r2).sum(axis=1, keepdims=True))
+        indices = kept[np.union1d(members[measured[members]], np.flatnonzero(markers.any(axis=0)))]
+        if not any(np.isin(indices, earlier.indices).any() for earlier in sets):
+            linked, lead = indices[ld.varies[indices]], int(kept[chances.argmax()])
+            purity, reached = ld.least_r(linked) if len(linked) > 1 else 1.0, float(effect.alpha[members].sum())
+            cause = int(kept[unmeasured[0]]) if effect.alpha[unmeasured].sum() > 0.5 else None
+            row = fit.effects.index(effect)
+            sets.append(CredibleSet(indices, row, lead, reached, purity, effect.log_bayes_factor, cause))
     return tuple(sets)

@@ -24,6 +24,7 @@ MOST_DECOMPOSED = 5000  # for more variants, eigenvalues take minutes, so a chea
 ROUNDING = 0.01  # the largest fault in one entry that rounding to two decimals can explain
 HARMLESS_EIGENVALUE = 1e-3  # how far below zero an eigenvalue may lie and need no repair
 ZERO_EIGENVALUE = 1e-8
+LANDMARKS = 1000  # LD of a higher rank is approximated by what this many variants predict, where it must be inverted
 TILE = 256  # rows handled at once, to stay in the processor's cache
 
 
@@ -134,6 +135,43 @@ class LD(Displayed):
         values = self.values[:, chosen] if self.factored else self.values[np.ix_(chosen, chosen)]
         frequency = None if self.frequency is None else self.frequency[chosen]
         return replace(self, values=values, varies=self.varies[chosen], frequency=frequency)
+
+    def scaled(self, scales: Floats) -> LD:
+        """The covariances of the variants, each multiplied by its scale."""
+        scales = scales.astype(np.float32)
+        return replace(self, values=self.values * scales if self.factored else self.values * scales * scales[:, None])
+
+    def joined(self, lead: int, others: Indices, R: Floats) -> LD:
+        """With LD for variants that had none. R is that of the lead and them, and the lead is their only link."""
+        values, varies, r = self.values.copy(), self.varies.copy(), R[0, 1:]
+        varies[others] = True
+        values[:, others] = np.outer(values[:, lead], r)
+        if self.factored:
+            d, V = np.linalg.eigh(R[1:, 1:] - np.outer(r, r))
+            values = np.vstack([values, np.zeros((len(others), len(self)), dtype=np.float32)])
+            values[-len(others) :, others] = (V * np.sqrt(d.clip(0))).T
+        else:
+            values[others] = values[:, others].T
+            values[np.ix_(others, others)] = R[1:, 1:]
+        return replace(self, values=values, varies=varies)
+
+    def of_low_rank(self, importance: Floats) -> LD:
+        """This LD, or the part of it that the most important variants and an even spread of others predict."""
+        if min(self.values.shape) <= LANDMARKS:
+            return self
+        spread = np.linspace(0, len(self) - 1, LANDMARKS // 2).astype(int)
+        landmarks = np.union1d(np.argsort(-importance)[: LANDMARKS // 4], spread)
+        d, U = self.subset(landmarks).spectrum
+        whitening = U[d > ROUNDING] / np.sqrt(d[d > ROUNDING, None])
+        return replace(self, values=(whitening @ self.r(landmarks)).astype(np.float32), factored=True)
+
+    @property
+    def factor(self) -> Floats:
+        """X with X'X = R, and no more rows than columns."""
+        if self.factored and len(self.values) <= len(self):
+            return self.values
+        d, U = self.spectrum
+        return np.asarray(np.sqrt(d)[:, None] * U)
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:

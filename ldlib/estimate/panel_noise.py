@@ -1,4 +1,4 @@
-"""How far an outside panel's LD can be trusted. Notebook 02 derives the model.
+"""How far an outside panel's LD can be trusted. Appendices A1 and A2 derive the model.
 
 If the panel's R is off by E, subtracting effects b leaves E b in the residuals, with a variance that grows as
 b'Rb / B. The effective panel size B is the size of a panel from the GWAS's own population that would be as noisy.
@@ -7,18 +7,25 @@ b'Rb / B. The effective panel size B is the size of a panel from the GWAS's own 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.estimate.ld import LD
-from ldlib.results import Floats, Indices
+from ldlib.results import Floats
+
+if TYPE_CHECKING:
+    from ldlib.estimate.single_effects import Effect
 
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
 PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
+TABLE_SHARE, LEAST_SHARE, SKEW = 0.7, 0.22, 0.2  # with frequencies, parts of that: see PanelNoise.variances
 AXIS_SHARE = 0.72  # along the main axes of LD, residuals have variance about 1 + this x b'Rb / B
+MATRIX_SHARE = 0.6
 CHANCE = 1.5  # standard errors of that inflation put down to chance
 WEAKEST_SIGNAL = 30  # z^2 at genome-wide significance: residuals are not blamed on a smaller b'Rb
 MATCHED_VARIANTS = 400  # the strongest variants, whose frequencies the reweighted panel should match
@@ -31,34 +38,58 @@ class PanelNoise:
 
     size: float  # the effective panel size, before the residuals are seen
     share: float
-    axes: Floats  # the leading eigenvectors of R as rows, each over the root of its eigenvalue
+    frequency: Floats | None  # the GWAS's, of the allele that is counted
 
-    def size_from_residuals(self, residuals: Floats, explained: float) -> float:
-        """The effective size that the residuals show, after effects with b'Rb = `explained`; infinite if none.
+    def variances(self, residuals: Floats, effects: Sequence[Effect], size: float) -> Floats:
+        """t: each residual is as surprising as a normal one of this variance, once these effects are subtracted.
 
-        Along each axis the residual should be standard normal. A signal not yet fitted adds its z^2 only once to
-        their sum of squares, whereas wrong LD inflates every term.
+        Without frequencies, the panel's errors are taken as normal. With them, the error that the strongest effect
+        leaves is skewed, most of all between rare variants, and it cannot carry an r out of its range.
         """
-        if not len(self.axes):
-            return math.inf
-        excess = (
-            float(np.mean((self.axes @ residuals.astype(np.float32)) ** 2)) - 1 - CHANCE * math.sqrt(2 / len(self.axes))
-        )
-        return AXIS_SHARE * max(explained, WEAKEST_SIGNAL) / excess if excess > 0 else math.inf
+        b, fitted = (np.sum([getattr(each, part) for each in effects], axis=0) for part in ("mean", "fitted"))
+        alone = [max(float(each.mean @ each.fitted), 1e-9) for each in effects]
+        explained = max(float(b @ fitted), sum(alone))  # errors need not cancel where opposed effects do
+        normal = panel_variance(fitted, explained, size, self.share)
+        if (p := self.frequency) is None:
+            return 1 + normal
+        top, odds = effects[int(np.argmax(alone))], np.sqrt(p / (1 - p))
+        product, ratio = odds * odds[top.lead], odds / odds[top.lead]
+        low, high = -np.minimum(product, 1 / product), np.minimum(ratio, 1 / ratio)
+        effect = math.copysign(math.sqrt(max(alone)), top.mean[top.lead])
+        r, implied = (np.clip(z / effect, low, high) for z in (top.fitted, top.fitted + residuals))
+        gap = residuals + top.fitted - effect * r
+        skewness, unit = (1 - 2 * p) / np.sqrt(p * (1 - p)), TABLE_SHARE * self.share / size
+        r_variance = unit * np.maximum(1 + skewness * skewness[top.lead] * (r + SKEW * (implied - r)), 1e-6)
+        rest = 1 + LEAST_SHARE * normal + unit * (explained - effect**2)
+        # The likeliest way to split each residual between an error in r and the rest.
+        error = np.clip(gap * effect * r_variance / (effect**2 * r_variance + rest), low - r, high - r)
+        surprise = error**2 / r_variance + (gap - effect * error) ** 2 / rest
+        return np.asarray(np.maximum((residuals**2 + rest / 10) / (surprise + 1 / 10), 1))
 
 
-def allow_for_panel(
-    ld: LD, kept: Indices, x: Floats, n: float, frequency: Floats, axes: Floats, size: float | None
-) -> tuple[LD, PanelNoise, float]:
-    """The best LD of the kept variants, its noise, and the effective size: that given, or else from frequencies."""
-    best, share, shown = ld.subset(kept), PLAIN_SHARE, math.nan
-    if ld.frequency is not None:
-        shown = panel_size_from_frequencies(frequency, ld.frequency, n=n, panel_size=ld.panel_size, z=x)
-    if shown >= FOREIGN_SIZE:
-        best, share = reweight(best, frequency[kept], x[kept]), REWEIGHTED_SHARE
-    if size is not None and not math.isnan(size):
-        shown = size
-    return best, PanelNoise(float(np.fmin(shown, ld.panel_size)), share, axes[:, kept]), shown
+def size_from_residuals(excess: Floats, explained: float) -> float:
+    """The effective size that residuals show, after effects with b'Rb = `explained`; infinite if none.
+
+    Along each axis of the LD the `excess` of the squared residual should average zero. A signal not yet fitted adds
+    its z^2 only once to their sum, whereas wrong LD inflates every term.
+    """
+    if not len(excess) or (inflation := excess.mean() - CHANCE * math.sqrt(2 / len(excess))) <= 0:
+        return math.inf
+    return float(AXIS_SHARE * max(explained, WEAKEST_SIGNAL) / inflation)
+
+
+def allow_for_panel(ld: LD, x: Floats, n: float, frequency: Floats) -> tuple[LD, PanelNoise, float]:
+    """The best LD that the panel can give, its noise, and the effective size that frequencies show."""
+    if ld.frequency is None:  # a matrix cannot confirm which allele's frequency is given, but a minor one is no use
+        usable = ((frequency > 0) & (frequency < 1))[ld.varies].all() and (frequency > 0.5).any()
+        return ld, PanelNoise(ld.panel_size, MATRIX_SHARE, frequency if usable else None), math.nan
+    shown = panel_size_from_frequencies(frequency, ld.frequency, n=n, panel_size=ld.panel_size, z=x)
+    size = float(np.fmin(shown, ld.panel_size))
+    if not shown >= FOREIGN_SIZE:
+        return ld, PanelNoise(size, PLAIN_SHARE, None), shown
+    matched = _matched(frequency, ld.frequency)
+    noise = PanelNoise(size, REWEIGHTED_SHARE, np.where(np.isnan(matched), ld.frequency, matched))
+    return reweight(ld, frequency, np.nan_to_num(x)), noise, shown
 
 
 def panel_variance(fitted: Floats, explained: Floats | float, size: float, share: float = PLAIN_SHARE) -> Floats:
@@ -100,12 +131,22 @@ def reweight(ld: LD, frequency: Floats, z: Floats) -> LD:
     weights = np.maximum(1 + math.sqrt(people) * tags @ slopes, 0.1).astype(np.float32)
     X = ld.values - weights @ ld.values / weights.sum()
     X *= np.sqrt(weights)[:, None]
-    X /= np.sqrt(np.einsum("ij,ij->j", X, X))
+    X /= np.sqrt(np.einsum("ij,ij->j", X, X)) + ~ld.varies
     return replace(ld, values=X)
 
 
 def _frequency_gaps(gwas: Floats, panel: Floats) -> Floats:
-    """The GWAS's mean genotype minus the panel's, in standard deviations; NaN where unknown or plainly mislabelled."""
+    """The GWAS's mean genotype minus the panel's, in standard deviations; NaN where unknown."""
+    return _gaps(_matched(gwas, panel), panel)
+
+
+def _gaps(gwas: Floats, panel: Floats) -> Floats:
+    middle = (gwas + panel) / 2
+    return np.asarray((gwas - panel) * np.sqrt(2 / (middle * (1 - middle))))
+
+
+def _matched(gwas: Floats, panel: Floats) -> Floats:
+    """The GWAS's frequency of the allele that the panel counts; NaN where unknown or plainly mislabelled."""
     if gwas.shape != panel.shape or ((gwas < 0) | (gwas > 1)).any():
         raise InputError("frequency must hold one number from 0 to 1 for each variant, or NaN where it is unknown.")
     known = (gwas > 0) & (gwas < 1) & (panel > 0) & (panel < 1)
@@ -113,7 +154,6 @@ def _frequency_gaps(gwas: Floats, panel: Floats) -> Floats:
     telling = known & (np.abs(panel - 0.5) > 0.25)
     if mirrored[telling].sum() > 0.02 * telling.sum():  # the file gives the minor allele's, whichever is counted
         gwas = np.where(mirrored, 1 - gwas, gwas)
-    middle = np.where(known, (gwas + panel) / 2, np.nan)
-    gaps = (gwas - panel) * np.sqrt(2 / (middle * (1 - middle)))
-    typical = np.median(np.abs(gaps[known])) if known.any() else 0
-    return np.where(np.abs(gaps) <= 10 * typical, gaps, np.nan)
+    gaps = np.abs(_gaps(np.where(known, gwas, np.nan), panel))
+    typical = np.median(gaps[known]) if known.any() else 0
+    return np.where(gaps <= 10 * typical, gwas, np.nan)

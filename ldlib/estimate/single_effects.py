@@ -1,4 +1,4 @@
-"""The sum of single effects (Wang et al. 2020) for x ~ N(R b, R), fitted one effect at a time."""
+"""The sum of single effects (Wang et al. 2020) for z-scores, fitted one effect at a time."""
 
 from __future__ import annotations
 
@@ -8,14 +8,18 @@ from functools import cached_property
 
 import numpy as np
 
+from ldlib.estimate.information import Information
 from ldlib.estimate.ld import LD
-from ldlib.estimate.panel_noise import PanelNoise, panel_variance
+from ldlib.estimate.panel_noise import PanelNoise, size_from_residuals
 from ldlib.results import Floats, Indices
 
 MOST_SWEEPS = 100
 TOLERANCE = 1e-3
 WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
-FAINT = 0.1  # with an outside panel, a further effect needs this log Bayes factor to stay
+FAINT = 0.5  # a further effect needs this log Bayes factor to stay, except in the standard model
+CLEAR = 6
+BASE = 1.7
+WORSE = np.geomspace(1, 30, 12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +31,18 @@ class Effect:
     alpha: Floats  # the probability of each variant
     mean: Floats  # b
     fitted: Floats  # R b
+    variances: Floats  # t, of the residuals that it was fitted to
     cost: float  # what the effect takes from the evidence lower bound
 
     @property
     def lead(self) -> int:
         return int(self.alpha.argmax())
+
+    def members(self, coverage: float) -> Indices:
+        """The fewest variants that reach the coverage, from the most probable."""
+        likely = np.flatnonzero(self.alpha >= (1 - coverage) / len(self.alpha))  # the rest hold too little
+        order = likely[np.argsort(-self.alpha[likely], kind="stable")]
+        return order[: np.searchsorted(self.alpha[order].cumsum(), coverage) + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +58,29 @@ class Fit:
     def effects(self) -> list[Effect]:
         return [effect for effect in self.slots if effect]
 
+    def holding(self, place: int, effect: Effect | None) -> Fit:
+        return replace(self, slots=(*self.slots[:place], effect, *self.slots[place + 1 :]))
+
+    def total(self, part: str) -> Floats:
+        return np.asarray(sum(getattr(effect, part) for effect in self.effects))
+
+    @property
+    def explained(self) -> float:
+        """b'R b."""
+        return float(np.sum(self.total("mean") * self.total("fitted")))
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """One locus as the fit sees it. `noise` is None where R is exact."""
+    """One locus as the fit sees it. The standard model is x ~ N(R b, R), with nothing else allowed for."""
 
-    x: Floats
+    x: Floats  # completed
     ld: LD
     prior: Floats
-    noise: PanelNoise | None
+    information: Information
+    noise: PanelNoise | None = None  # None where R is exact
+    hidden: float = 0.0  # the variance in the residuals from a signal that the LD cannot describe
+    standard: bool = False
 
     @cached_property
     def log_prior(self) -> Floats:
@@ -67,12 +92,53 @@ class Model:
         for sweep in range(sweeps):
             previous, fit = fit, self._sweep(fit)
             if self.noise:  # the bound need not rise when the noise depends on the fit, so watch the fit itself
-                change = np.abs(sum(e.alpha for e in fit.effects) - sum(e.alpha for e in previous.effects)).max()
+                change = np.abs(fit.total("alpha") - previous.total("alpha")).max()
             else:
                 change = abs(fit.objective - previous.objective)
             if sweep and change < TOLERANCE:
                 return replace(fit, converged=True)
         return fit
+
+    def with_background(self, places: int) -> Model:
+        """The model with the background that its effects leave unexplained. Each is fitted in turn."""
+        model, fit = self, Fit((None,) * places)
+        for _ in range(3):
+            fit = model.fit(fit, sweeps=3)
+            fit = Fit(
+                tuple(e if e and (e.log_bayes_factor > CLEAR or not i) else None for i, e in enumerate(fit.slots))
+            )
+            noises = np.ones(1)
+            if self.noise:  # the panel may be worse than it seems, which must not pass for background
+                noises = 1 + BASE * fit.explained * self.noise.share / self.noise.size * WORSE
+            background = self.information.likeliest_background(self.x - fit.total("fitted"), noises)
+            if background == model.information.background:
+                break
+            model = replace(self, information=replace(self.information, background=background))
+        return model
+
+    def single(self) -> Effect:
+        """The posterior of one effect that is known to exist."""
+        estimates, t = self.estimates(Fit(()))
+        return self._effect(estimates, t, max(float((estimates**2)[self.prior > 0].max()), 1))
+
+    def estimates(self, others: Fit) -> tuple[Floats, Floats]:
+        """Each variant's effect if it were added to the others, and the variance of that estimate."""
+        information = self.information
+        estimates = information.without_background(self.x - others.total("fitted")) / information.diagonal
+        t = np.full(len(estimates), 1.0)
+        if self.noise and others.effects:
+            t = self.noise.variances(estimates, others.effects, min(self.noise.size, others.size_from_residuals))
+            # Close copies share their error, so differences in t must not decide between the best and its copies.
+            r2 = self.ld.r(int(np.argmax(estimates**2 * information.diagonal / t + 2 * self.log_prior))) ** 2
+            t += r2 * (np.average(t, weights=r2**8) - t)
+        return estimates, (t + self.hidden * bool(others.effects)) / information.diagonal
+
+    def further_variances(self, fit: Fit) -> Floats:
+        """The t by which each variant is judged as an effect other than the strongest."""
+        t = self.estimates(fit)[1] * self.information.diagonal
+        for effect in sorted(fit.effects, key=lambda effect: effect.mean @ effect.fitted)[:-1]:
+            t = np.where(self.ld.r(effect.lead) ** 2 > 0.25, effect.variances, t)
+        return t
 
     def refine(self, fit: Fit) -> Fit:
         """Escape local optima: start again with each credible set barred in turn, and keep any better fit."""
@@ -92,15 +158,13 @@ class Model:
         return fit
 
     def credible_sets(self, fit: Fit, coverage: float = 0.95, purity: float = 0.5) -> dict[Effect, Indices]:
-        """For each effect, the fewest variants that reach the coverage, if they are all in LD. Strongest first."""
+        """For each effect, its members, if they are all in LD. Strongest first."""
         sets: dict[Effect, Indices] = {}
         purity -= 1e-5  # in single precision, an r of 1 falls just short
         for effect in sorted(fit.effects, key=lambda effect: -effect.log_bayes_factor):
-            likely = np.flatnonzero(effect.alpha >= (1 - coverage) / len(effect.alpha))  # the rest hold too little
-            order = likely[np.argsort(-effect.alpha[likely], kind="stable")]
-            members = order[: np.searchsorted(effect.alpha[order].cumsum(), coverage) + 1]
+            members = effect.members(coverage)
             if self.ld.least_r(members[:20]) >= purity and self.ld.least_r(members, purity) >= purity:
-                sets[effect] = np.sort(members)
+                sets[effect] = members
         return sets
 
     def stacked(self, fit: Fit) -> bool:
@@ -113,63 +177,56 @@ class Model:
         return len(np.unique(members)) < len(members) or bool(np.abs(between).max() > 0.9)
 
     def _sweep(self, fit: Fit) -> Fit:
-        slots, size = list(fit.slots), fit.size_from_residuals
-        b, fitted = np.zeros((2, len(self.x)))
-        for effect in fit.effects:
-            b, fitted = b + effect.mean, fitted + effect.fitted
+        information = self.information
         exhausted = False  # an empty place would see the residuals that have just failed to fill one
-        for place, old in enumerate(slots):
-            if old:
-                b, fitted, slots[place] = b - old.mean, fitted - old.fitted, None
-            elif exhausted:
+        for place, old in enumerate(fit.slots):
+            if exhausted and not old:
                 continue
-            variances: Floats | float = 1.0
-            if self.noise and any(slots):
-                # Errors need not cancel where opposed effects do.
-                explained = max(float(b @ fitted), sum(float(e.mean @ e.fitted) for e in slots if e))
-                variances = 1 + panel_variance(fitted, explained, min(self.noise.size, size), self.noise.share)
-            slots[place] = new = self._single_effect(self.x - fitted, variances, FAINT * np.ndim(variances))
-            exhausted = new is None
-            if new:
-                b, fitted = b + new.mean, fitted + new.fitted
-                if self.noise:
-                    size = self.noise.size_from_residuals(self.x - fitted, float(b @ fitted))
-        objective = float(b @ self.x - b @ fitted / 2) - sum(effect.cost for effect in slots if effect)
-        return Fit(tuple(slots), False, objective, size)
+            others = fit.holding(place, None)
+            estimates, t = self.estimates(others)
+            W = self._prior_variance(estimates, t)
+            new = self._effect(estimates, t, W) if W else None
+            if new and new.log_bayes_factor <= (FAINT if others.effects and not self.standard else 0):
+                new = None
+            fit, exhausted = others.holding(place, new), new is None
+            if new and self.noise:
+                expected = 1 + information.background * information.eigenvalues
+                excess = information.squares(self.x - fit.total("fitted")) / expected - 1
+                fit = replace(fit, size_from_residuals=size_from_residuals(excess, fit.explained))
+        gain = np.sum(fit.total("mean") * information.without_background(self.x - fit.total("fitted") / 2))
+        return Fit(fit.slots, False, float(gain) - sum(effect.cost for effect in fit.effects), fit.size_from_residuals)
 
-    def _single_effect(self, r: Floats, t: Floats | float, least: float) -> Effect | None:
-        """The posterior of one effect given residuals r of variance t; None unless its log Bayes factor tops `least`.
+    def _posterior(self, estimates: Floats, t: Floats, W: float) -> tuple[Floats, Floats, float]:
+        """For an effect of prior variance W: each variant's log Bayes factor and probability, and the effect's own."""
+        factors = (estimates**2 / t * W / (t + W) - np.log1p(W / t)) / 2
+        top = (weighted := factors + self.log_prior).max()
+        alpha = np.exp(np.maximum(weighted - top, -600)) * (self.prior > 0)  # subnormal numbers are slow
+        return factors, alpha / alpha.sum(), float(top) + math.log(alpha.sum())
 
-        The prior variance W maximises the Bayes factor, where it equals a weighted mean of r^2 - t. Newton's method
-        comes down to that point from above.
-        """
-        squares = r**2
-        excess, strength = squares - t, squares / t
+    def _prior_variance(self, estimates: Floats, t: Floats) -> float:
+        """The W with the largest Bayes factor: a weighted mean of estimates^2 - t. Newton's method comes down to it."""
+        excess = estimates**2 - t
         W = ceiling = float(excess[self.prior > 0].max())
         for _ in range(50):
             if W < 1e-6:
-                return None
-            inverse = 1 / (t + W)
-            shrinkage, curvature = W * inverse, inverse * inverse
-            factors = (strength * shrinkage + np.log(t * inverse)) / 2
-            top = (weighted := factors + self.log_prior).max()
-            alpha = np.exp(np.maximum(weighted - top, -600))  # subnormal numbers are slow
-            weights = alpha * curvature
+                return 0
+            curvature = (t + W) ** -2
+            weights = self._posterior(estimates, t, W)[1] * curvature
             weights /= weights.sum()
             target = float(weights @ excess)
             if target <= 0:
-                return None
+                return 0
             slope = float(weights @ ((excess - target) * (excess - W) * curvature)) / 2
             step = (target - W) / (1 - slope if slope < 1 else 0.2)
             if abs(step) < 1e-6 * W:
                 break
             W = min(max(W + step, min(target, W / 4)), ceiling)
-        alpha[self.prior == 0] = 0
-        evidence = float(top) + math.log(alpha.sum())
-        if evidence <= least:
-            return None
-        alpha /= alpha.sum()
-        b = alpha * r * shrinkage
-        fitted = self.ld.times(b)
-        cost = float(b @ r - b @ fitted / 2 - (alpha * t).sum() * evidence)
-        return Effect(evidence, factors, alpha, b, fitted, cost)
+        return W
+
+    def _effect(self, estimates: Floats, t: Floats, W: float) -> Effect:
+        factors, alpha, evidence = self._posterior(estimates, t, W)
+        information, b = self.information, alpha * estimates * W / (t + W)
+        fitted = information.completed(self.ld.times(b))
+        gain = b @ (estimates * information.diagonal - information.without_background(fitted) / 2)
+        t = t * information.diagonal
+        return Effect(evidence, factors, alpha, b, fitted, t, float(gain - alpha @ t * evidence))

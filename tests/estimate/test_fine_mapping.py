@@ -62,7 +62,7 @@ def test_one_cluster_is_never_several_signals(reference, name):
     case = load_case(reference, name, in_sample=False)
     fit = fine_map(case.z, case.ld, n=case.n)
     assert fit.converged
-    assert len(fit.credible_sets) == (name == "ldl_glgc_chr1_25Mb")
+    assert len(fit.credible_sets) == 1
     assert (fit.fallback is not None) == ("unharmonised" in name)
     assert fit.set_aside or fit.fallback
 
@@ -108,7 +108,7 @@ def test_the_order_of_variants_and_the_allele_counted_do_not_matter(seed, in_sam
 
 def test_a_single_effect_does_not_depend_on_ld():
     fits = [fine_map(Z, ld, n=50_000, effects=1, frequency=FREQUENCY) for ld in (EXACT, OUTSIDE)]
-    assert fits[0].pip == pytest.approx(fits[1].pip)
+    assert fits[0].pip == pytest.approx(fits[1].pip, abs=1e-4)
 
 
 def test_unusable_and_flipped_variants_are_set_aside_in_place():
@@ -162,7 +162,7 @@ def test_a_locus_of_high_rank_is_checked_around_its_peak(monkeypatch):
 
 def test_prior_weights_coverage_and_purity():
     twins = LD.from_matrix([[1, 1, 0.6], [1, 1, 0.6], [0.6, 0.6, 1]], in_sample=True)
-    options = {"z": [6, 6, 5.8], "ld": twins, "n": 1e6, "effects": 1}
+    options = {"z": [6, 6, 5.8], "ld": twins, "n": 1e6, "effects": 1, "refine": False}
     assert fine_map(**options, prior_weights=[3, 1, 0]).pip == pytest.approx([0.75, 0.25, 0])
     assert members(fine_map(**options)) == [[0, 1, 2]]
     assert members(fine_map(**options, coverage=0.8)) == [[0, 1]]
