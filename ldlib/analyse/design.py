@@ -78,7 +78,7 @@ class Design:
         if scores.categories and method == "ldsc":
             keep_mhc, blocks = True, blocks or GENOME_BLOCKS
         self.categories = None if scores.categories is None else replace(scores.categories, annotations=None)
-        self.columns = [scores.frame[name].to_numpy() for name in self.categories.columns] if self.categories else []
+        self.columns = scores.frame[self.categories.columns].get_columns() if self.categories else []
         self.blocks, self.places = blocks, scores.frame["variant", "chrom", "pos"]
         self.ld_score, self.weight_score = scores.frame["ld_score"].to_numpy(), None
         self.single_ld_score = self.ld_score.astype(np.float32)
@@ -232,7 +232,7 @@ class Sample:
         stretches = self.stretches if len(columns) == 1 else None
         categories = Columns(design.columns, self.rows, design.categories.m) if design.categories else None
         if categories and self.ldsc:  # It takes its weights from the sum of all the columns, however they overlap.
-            ld, m = take(sum(design.columns[1:], design.columns[0])), float(categories.m.sum())
+            ld, m = take(pl.DataFrame(design.columns).sum_horizontal().to_numpy()), float(categories.m.sum())
             floored = np.maximum(ld, 1)
         z, n = columns[0]
         first = Regression(z, z, n, ld, floored, v, m, self.edges, (), not self.ldsc, stretches, categories)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.results import Floats, Indices
@@ -20,7 +21,7 @@ SKEW_COST = 8  # blocks to a degree of freedom, chosen by simulation
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    scores: Sequence[Floats]  # l_jc for each category, at every variant that has LD scores
+    scores: Sequence[ArrayLike]  # l_jc for each category, at every variant that has LD scores
     rows: Indices  # those that are in the regression
     m: Floats
 
@@ -65,7 +66,7 @@ class Equations:
         self.X = np.empty((self.first + len(columns.scores), len(y)), y.dtype)
         self.X[: self.first] = root * others
         for row, column in zip(self.X[self.first :], columns.scores, strict=True):
-            row[:] = self.factor * column[columns.rows]
+            row[:] = self.factor * np.asarray(column)[columns.rows]
         self.sums = _products(self.X, self.X, edges)
 
     def solve(self, further: Sequence[Floats] = (), edges: Indices | None = None) -> Coefficients:

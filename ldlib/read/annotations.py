@@ -7,6 +7,7 @@ from math import isfinite
 from pathlib import Path
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from ldlib.categories import COMMON, overlap_of
 from ldlib.errors import InputError
@@ -108,7 +109,8 @@ def read_regions(file: Path, panel: Panel) -> tuple[pl.DataFrame, tuple[str, ...
 
 def read_overlap(sets: list[list[Path]], frequencies: list[Path]) -> Floats:
     """The overlap of the categories in these sets of .annot files, among common variants if `frequencies` are given."""
-    return kept(lambda files: overlap_of(_side_by_side(*files)), (sets, frequencies), chain(*sets, frequencies))
+    with threadpool_limits(1, "blas"):  # The parsers need the other cores.
+        return kept(lambda files: overlap_of(_side_by_side(*files)), (sets, frequencies), chain(*sets, frequencies))
 
 
 def _side_by_side(sets: list[list[Path]], frequencies: list[Path]) -> Iterator[Floats]:
