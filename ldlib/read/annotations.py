@@ -37,11 +37,9 @@ def read_categories(file: Path, keys: dict[str, str]) -> Iterator[pl.DataFrame]:
     try:
         table = None if file.suffix == ".parquet" else TextTable(file, {*described, "l2"} - {""})
         names = table.names if table else list(pl.read_parquet_schema(noted(file)))
-        own = [
-            (re.sub("(L2)?$", "L2", name, count=1), at)
-            for at, name in enumerate(names)
-            if simple(name) not in described
-        ]
+        suffix = r"(?i)(\s*L2)?$" if table and ".l2.ldscore" in file.name else "$"  # which ldsc adds to the names
+        labels = {at: re.sub(suffix, "L2", name, count=1) for at, name in enumerate(names)}
+        own = [(label, at) for at, label in labels.items() if simple(names[at]) not in described]
         if len(dict(own)) < len(own) or not own:
             raise InputError(f"{file.name} must have the columns of its scores or categories, each with its own name.")
         found = find_columns(names, keys) | dict(own)

@@ -143,3 +143,11 @@ def test_a_large_set_is_parsed_once_and_only_the_latest_are_kept(tmp_path, monke
     assert len(list(tmp_path.glob("cache/ldlib/parsed/*"))) < 6
     monkeypatch.setattr(ld_scores, "read_categories", None)
     assert read_ld_scores(tmp_path).frame["pos"].max() == end
+
+
+@pytest.mark.parametrize("header", ["CHR,SNP,BP,baseL2,BCL2L2", "chr,snp,bp,BASE l2,BCL2 l2"])
+def test_base_is_the_plain_score_however_it_is_written(header, tmp_path):
+    (tmp_path / "a.l2.ldscore").write_text(f"{header}\n1,rs1,5,7.5,2\n")
+    (tmp_path / "a.l2.M_5_50").write_text("40 4")
+    scores = read_ld_scores(tmp_path)
+    assert (scores.m, scores.frame["ld_score"][0], scores.categories.names[1]) == (40, 7.5, "BCL2")
