@@ -84,7 +84,7 @@ def enumerate_configurations(
     if fit is None and (usable.sum() > MOST_CANDIDATES[max_causal] or not ld.in_sample):
         fit = fine_map(z, ld, n=n)
     if fit is None:
-        model, kept = locus_model(x, sizes, ld, None, np.ones(len(x)), usable)
+        model, kept = locus_model(x, sizes, ld, None, np.ones(len(x)), np.full(len(x), np.nan), usable)
         order = np.flatnonzero(usable[kept])
     else:
         model, kept = _model_of(fit, x, sizes, ld)
@@ -125,7 +125,7 @@ def _model_of(fit: FineMapping, x: Floats, n: Floats, ld: LD) -> tuple[Model, In
     if not ld.in_sample:
         ld, noise, _ = allow_for_panel(ld, x, float(np.median(n)), options["frequency"])
     x[list(fit.set_aside)] = np.nan
-    model, kept = locus_model(x, n, ld, noise, options["prior_weights"], options["inside"])
+    model, kept = locus_model(x, n, ld, noise, options["prior_weights"], options["frequency"], options["inside"])
     return replace(model, information=replace(model.information, background=fit.background)), kept
 
 

@@ -147,7 +147,7 @@ def fine_map(
         prior = weights[kept] / weights[kept].sum()
         model = Model(x[kept], ld.subset(kept), prior, Information.exact(len(kept)), standard=True)
     else:
-        model, kept = locus_model(x, sizes, best_ld, noise, weights, inside)
+        model, kept = locus_model(x, sizes, best_ld, noise, weights, frequency, inside)
     fit = Fit((None,) * min(effects, len(kept)), converged=True)
     if not fallback:
         model, fit, fallback = _sound_fit(model, fit, refine)
@@ -169,9 +169,7 @@ def fine_map(
     }
     strength = np.nan_to_num(np.abs(z) * inside)
     if not (found_sets or model.standard) and strength.max() > -NormalDist().inv_cdf(threshold / 2):
-        fit = fit if fit.effects else replace(fit, slots=(model.single(),))
-        peak = np.argmax(np.abs(model.x) * inside[kept])
-        effect = max(fit.effects, key=lambda effect: effect.fitted[peak] * model.x[peak])
+        fit, effect = model.insist(fit, inside[kept])
         found_sets = {effect: effect.members(coverage)}
 
     alpha, b = np.zeros((2, len(fit.effects), len(z)))

@@ -14,32 +14,43 @@ from ldlib.results import Floats, Indices, Mask
 
 SUGGESTIVE = 4  # the least |z| with which a variant that has no LD competes
 WITHIN_REACH, MOST_RIVALS = 30, 300  # how far its z^2 may fall short of the best, and how many compete
-HIDDEN_SHARE = 0.06  # of the z^2 that such a variant has beyond the panel's best, what is noise in every residual
+LEEWAY = 2  # how far noise and other signals may carry a z beyond what an r allows
+HIDDEN_SHARE = 0.03  # of the z^2 that such a variant has beyond the panel's best, what is noise in every residual
 LEAST_COMPLETENESS = 0.5  # a variant with no z can hold an effect if the others predict this much of its variance
 
 
 def locus_model(
-    x: Floats, n: Floats, ld: LD, noise: PanelNoise | None, weights: Floats, inside: Mask
+    x: Floats, n: Floats, ld: LD, noise: PanelNoise | None, weights: Floats, frequency: Floats, inside: Mask
 ) -> tuple[Model, Indices]:
     """The model before its background is fitted, and which variants it holds. x is NaN where there is no z.
 
-    A strong variant that has no LD is joined to the strongest that has, by the r that their z-scores imply.
+    Strong variants that have no LD are joined to a lead that has, by the r that their z-scores imply. The lead is the
+    strongest variant whose allele frequency allows it that r with the best of them.
     """
     u, D = on_full_sample(x, n)
-    squares = plausible_squares(u, D) * (inside & (weights > 0))
-    lead = int(np.argmax((squares + 1) * ld.varies * np.isfinite(D)))
-    rivals = np.flatnonzero(~ld.varies & (np.abs(x) > SUGGESTIVE) & (squares > max(squares.max() - WITHIN_REACH, 0)))
-    rivals = rivals[np.argsort(-squares[rivals], kind="stable")[:MOST_RIVALS]]
-    hidden = 0.0
+    size = np.sqrt(plausible_squares(u, D) * (inside & (weights > 0))) + 1e-9
+    absent = size * (~ld.varies & (np.abs(x) > SUGGESTIVE))
+    best, odds = int(absent.argmax()), np.minimum(frequency, 1 - frequency) / np.maximum(frequency, 1 - frequency)
+    most_r = np.sqrt(np.fmin(_ratio(odds + 1e-9, odds[best] + 1e-9), 1))
+    possible = np.minimum(size, size[best]) < most_r * np.maximum(size, size[best]) + LEEWAY
+    lead = int(np.argmax((size * possible + 1) * ld.varies * np.isfinite(D)))
+    rivals = np.flatnonzero(absent**2 > max(max(size[lead], size[best]) ** 2 - WITHIN_REACH, 1))
+    rivals = rivals[np.argsort(-size[rivals], kind="stable")[:MOST_RIVALS]]
+    hidden = np.zeros(len(x))
     if len(rivals):
-        sizes = np.sqrt(squares[np.r_[lead, rivals]] + 1e-9)
-        ld = ld.joined(lead, rivals, np.minimum.outer(sizes, sizes) / np.maximum.outer(sizes, sizes))
-        u[rivals], D[rivals] = sizes[1:] / sizes[0] * (u[lead] or sizes[0]), 0
-        hidden = HIDDEN_SHARE * (squares.max() - squares[lead])
+        sizes = size[np.r_[lead, rivals]]
+        ld = ld.joined(lead, rivals, _ratio(sizes[:, None], sizes))
+        u[rivals], D[rivals] = np.copysign(sizes[1:], u[lead]), 0
+        hidden = HIDDEN_SHARE * np.clip(size[best] ** 2 - size[lead] ** 2, 0, (most_r * size[best]) ** 2)
+        hidden[rivals] = 0
     kept = np.flatnonzero(ld.varies)
     if noise and noise.frequency is not None:
         noise = replace(noise, frequency=noise.frequency[np.where(np.isin(kept, rivals), lead, kept)])
     u, D, ld = u[kept], D[kept], ld.subset(kept)
     information = Information.of(ld, u, D)
     prior = weights[kept] * (np.isfinite(D) | (information.completeness > LEAST_COMPLETENESS))
-    return Model(information.completed(u), ld, prior / prior.sum(), information, noise, hidden), kept
+    return Model(information.completed(u), ld, prior / prior.sum(), information, noise, hidden[kept]), kept
+
+
+def _ratio(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.minimum(a, b) / np.maximum(a, b))

@@ -11,12 +11,14 @@ import numpy as np
 from ldlib.estimate.information import Information
 from ldlib.estimate.ld import LD
 from ldlib.estimate.panel_noise import PanelNoise, size_from_residuals
-from ldlib.results import Floats, Indices
+from ldlib.results import Floats, Indices, Mask
 
 MOST_SWEEPS = 100
 TOLERANCE = 1e-3
+RUNAWAY = 1000  # an effect this many times the largest z shows that the fit diverges
 WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
 FAINT = 0.5  # a further effect needs this log Bayes factor to stay, except in the standard model
+NEAR_PEAK = 0.6
 CLEAR = 6
 BASE = 1.7
 WORSE = np.geomspace(1, 30, 12)
@@ -79,7 +81,7 @@ class Model:
     prior: Floats
     information: Information
     noise: PanelNoise | None = None  # None where R is exact
-    hidden: float = 0.0  # the variance in the residuals from a signal that the LD cannot describe
+    hidden: Floats | float = 0.0  # the variance in the residuals from a signal that the LD cannot describe
     standard: bool = False
 
     @cached_property
@@ -91,6 +93,8 @@ class Model:
         fit = start
         for sweep in range(sweeps):
             previous, fit = fit, self._sweep(fit)
+            if np.abs(fit.total("mean")).max() > RUNAWAY * np.abs(self.x).max():
+                break
             if self.noise:  # the bound need not rise when the noise depends on the fit, so watch the fit itself
                 change = np.abs(fit.total("alpha") - previous.total("alpha")).max()
             else:
@@ -116,10 +120,17 @@ class Model:
             model = replace(self, information=replace(self.information, background=background))
         return model
 
-    def single(self) -> Effect:
-        """The posterior of one effect that is known to exist."""
-        estimates, t = self.estimates(Fit(()))
-        return self._effect(estimates, t, max(float((estimates**2)[self.prior > 0].max()), 1))
+    def insist(self, fit: Fit, inside: Mask) -> tuple[Fit, Effect]:
+        """The effect behind the peak of the variants inside. If it is vague, it is fitted anew where that peak is."""
+        strength = np.abs(self.x) * inside * (self.prior > 0)
+        peak, slots = strength.argmax(), fit.slots
+        place = int(np.argmax([effect.fitted[peak] * self.x[peak] if effect else 0 for effect in slots]))
+        if (effect := slots[place]) and effect in self.credible_sets(fit):
+            return fit, effect
+        prior = self.prior * (strength >= NEAR_PEAK * strength[peak])
+        estimates, t = self.estimates(fit.holding(place, None))
+        effect = replace(self, prior=prior / prior.sum())._effect(estimates, t, float(strength[peak] ** 2 + 1))
+        return fit.holding(place, effect), effect
 
     def estimates(self, others: Fit) -> tuple[Floats, Floats]:
         """Each variant's effect if it were added to the others, and the variance of that estimate."""
