@@ -39,7 +39,8 @@ def draw(rng, rows, matrix):
 
 
 class Genome:
-    def __init__(self, copies):
+    def __init__(self, copies, method="default"):
+        self.method = method
         self.population, self.copies = Population(ldlib.read_panel("eur378_chr22")), copies
         self.m = copies * self.population.variants
         self.n = 1000 * round(5 * copies**0.55)
@@ -94,7 +95,7 @@ class Genome:
         sizes = [Size(pl.Series(), "total N" if P else "N", P, bool(P)) for P in fractions]
         common = {"origin": Origin("simulated"), "placed_on": fingerprint(self.scores), "n": n}
         traits = [AlignedTrait(z=z, size=size, **common) for z, size in zip(z_scores, sizes, strict=True)]
-        fit = ldlib.genetic_correlation(*traits, self.scores, prevalences=prevalences)
+        fit = ldlib.genetic_correlation(*traits, self.scores, prevalences=prevalences, method=self.method)
         h2 = [trait.liability() if kind == "binary" else trait.line.slope for trait in (fit.first, fit.second)]
         row = {"rg_bias": fit.rg - rg, "rg_cover": covers(fit.estimate, rg)}
         for t in range(2):
@@ -118,10 +119,11 @@ def run(genome, design, studies, seed=0):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--copies", type=int, default=1)
+    parser.add_argument("--method", default="default")
     parser.add_argument("--studies", type=int, default=500)
     parser.add_argument("--designs", type=int, nargs="+", default=range(len(DESIGNS)), help="which, counting from 0")
     arguments = parser.parse_args()
-    genome = Genome(arguments.copies)
+    genome = Genome(arguments.copies, arguments.method)
     table = pd.DataFrame([run(genome, DESIGNS[k], arguments.studies) for k in tqdm(arguments.designs)])
     print(f"{genome.m:,} variants, N = {genome.n:,}, {arguments.studies} studies of each design")
     print(table.round(3).to_string(index=False))

@@ -146,7 +146,7 @@ def real():
         frequencies = shared["frequency"].to_numpy(), standardise(genotypes)[1]
         fst = hudson_fst(*frequencies, n=shared["n"].mean(), people=panel.people)
 
-        fit = ldlib.genetic_correlation(*traits, scores, blocks=len(starts))
+        fit = ldlib.genetic_correlation(*traits, scores, blocks=len(starts), method="ldsc")
         parts = fit.first, fit.second, fit
         results = {BASELINE: (fit.rg, fit.rg_se, [p.intercept for p in parts], [p.intercept_se for p in parts])}
         results |= {label: estimate(each, moments, drift=fst * panel.people / 2) for label, each in CANDIDATES.items()}

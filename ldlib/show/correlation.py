@@ -220,15 +220,13 @@ def methods(fit: Fit) -> str:
         return "Nothing could be estimated."
     results: list[Heritability | Correlation] = [*traits, *pairs]
     settings, (fewest, most) = traits[0].settings, (each(it.blocks for it in results) for each in (min, max))
-    model = (
-        f"on {settings.annotations} annotations"
-        if settings.annotations
-        else "with the same expected heritability for every common variant"
-    )
-    text = f"SNP heritability was estimated by LD score regression {cite('ldsc')} {model}"
-    if pairs:
-        text += f", and genetic correlation by its cross-trait form {cite('cross')},"
-    text += f" with ldlib {__version__}. We used LD scores for {settings.scored:,} variants "
+    text = f"With ldlib {__version__}, SNP heritability was estimated by LD score regression {cite('ldsc')}"
+    text += f", and genetic correlation by its cross-trait form {cite('cross')}. " if pairs else ". "
+    if settings.annotations:
+        text += f"The regression was stratified by {settings.annotations} annotations. "
+    else:
+        text += "The model gives every common variant the same expected heritability. "
+    text += f"We used LD scores for {settings.scored:,} variants "
     text += f"({escape(settings.about or settings.scores)}; M = {settings.m:,.0f}). "
     text += f"The mean sample size was {_sizes(traits)}. {_variants_kept(traits)}"
     steps = "one step" if traits[0].cutoff is None else f"two steps, with the intercept from χ² < {traits[0].cutoff:g}"
