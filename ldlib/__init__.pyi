@@ -2,7 +2,7 @@ from . import estimate
 from .align.quality import quality_control
 from .align.regions import find_loci
 from .analyse.cell_types import CellTypes, cell_types
-from .analyse.colocalisation import PairedLocus, colocalise, example_pair
+from .analyse.colocalisation import Colocalisations, colocalise, example_pair
 from .analyse.correlation import Correlation, genetic_correlation
 from .analyse.correlations import Correlations, genetic_correlations
 from .analyse.fine_mapping import Scan, fine_map_gwas
@@ -10,6 +10,7 @@ from .analyse.heritability import Heritability, heritability
 from .analyse.ld_scores import compute_ld_scores
 from .analyse.local import LocalCorrelations, local_correlations
 from .analyse.locus import LocusFit
+from .analyse.pair import PairedLocus
 from .analyse.partitioned import Partition, partitioned_covariance, partitioned_heritability
 from .analyse.prepare import align_to_reference
 from .analyse.simulate import simulate_gwas, simulate_locus

@@ -6,17 +6,24 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+import ldlib
 from ldlib.analyse.simulate import simulate_locus
-from ldlib.tables import Panel
+from ldlib.tables import LDMatrix, Panel
 
 
-def make_panel(chromosomes=("1", "2"), variants=400, spacing=10_000, people=300, start=1_000_000, seed=0):
-    """Variants named rs0, rs1, ..., in LD that fades over about ten of them."""
+def make_panel(
+    chromosomes=("1", "2"), variants=400, spacing=10_000, people=300, start=1_000_000, seed=0, tightness=0.9
+):
+    """Variants named rs0, rs1, ..., in LD that fades over about 1 / (1 - tightness) of them."""
     rng, total = np.random.default_rng(seed), len(chromosomes) * variants
     latent = rng.standard_normal((total, 2, people), dtype=np.float32)
     for j in range(1, total):
-        latent[j] = 0.9 * latent[j - 1] + 0.19**0.5 * latent[j]
-    counts = (latent > rng.uniform(-0.8, 0.8, (total, 1, 1))).sum(axis=1).T.astype(np.float32)
+        latent[j] = tightness * latent[j - 1] + (1 - tightness**2) ** 0.5 * latent[j]
+    counts = (
+        (latent > rng.uniform(-0.8, 0.8, (total, 1, 1)) * min(1, 10 * (1 - tightness) + 1e-9))
+        .sum(axis=1)
+        .T.astype(np.float32)
+    )
     frame = pl.DataFrame(
         {
             "variant": [f"rs{j}" for j in range(total)],
@@ -35,6 +42,26 @@ def make_gwas(panel, causal, *, n=40_000, seed=0):
         effects = {name: z / n**0.5 for name, z in causal.items() if name in frame["variant"]}
         parts.append(simulate_locus(replace(panel, frame=frame), effects, n=n, seed=100 * seed + k))
     return replace(parts[0], frame=pl.concat(part.frame for part in parts))
+
+
+def meta_analysis(panel, causal, lacking, seed, cohorts=20):
+    """Each cohort lacks a random share of the variants."""
+    X, rng = ldlib.LD.from_genotypes(panel.genotypes()).values, np.random.default_rng(seed)
+    b = np.array([causal.get(name, 0) for name in panel.frame["variant"]]) / cohorts**0.5
+    z = X.T @ ((X @ b)[:, None] + rng.standard_normal((panel.people, cohorts)))
+    has = rng.random(z.shape) >= lacking
+    return changed(make_gwas(panel, {}), z=(z * has).sum(axis=1) / has.sum(axis=1) ** 0.5, n=10_000.0 * has.sum(axis=1))
+
+
+def saved(gwas, path):
+    se = (2 * pl.col("frequency") * (1 - pl.col("frequency")) * pl.col("n")) ** -0.5
+    rows = gwas.frame.select("variant", "chrom", "pos", "effect_allele", "other_allele", "n", "frequency", "z", se=se)
+    rows.with_columns(beta=pl.col("z") * pl.col("se")).drop("z").write_csv(path, separator="\t")
+    return path
+
+
+def as_matrix(panel):
+    return LDMatrix(frame=panel.frame, source="R", matrix=np.corrcoef(panel.genotypes().T))
 
 
 def changed(variants, **columns):

@@ -1,5 +1,6 @@
 """Which variants of a GWAS are significant, and the loci around them."""
 
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from statistics import NormalDist
 
@@ -9,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
 from ldlib.results import Floats, Indices
-from ldlib.tables import MHC, Region, Variants, chromosome_order
+from ldlib.tables import CHROMOSOME_ALIASES, MHC, Region, Variants, chromosome_order, is_human
 
 GENOME_WIDE = 5e-8
 FLANK = 250_000  # how far a locus reaches beyond its outermost significant variants
 WIDEST = 2_000_000  # a longer run of significant variants is cut
-MARGIN = 500_000  # a scan fits this far beyond each locus, so that a neighbour's signal is not taken for its own
+MARGIN = 500_000  # a fit reaches this far beyond its locus, so that a neighbour's signal is not taken for its own
 
 
 def significant(threshold: float = GENOME_WIDE) -> pl.Expr:
@@ -35,15 +36,70 @@ def widened(region: Region, by: int) -> Region:
     return Region(region.chrom, max(region.start - by, 1), region.end + by)
 
 
-def find_loci(gwas: Variants, *, threshold: float = GENOME_WIDE) -> list[Region]:
-    """Regions that do not overlap and hold every significant variant, in genome order. The MHC is one region.
+def reach_of(region: Region, loci: Iterable[Region]) -> Region:
+    """What is fitted for a region: each significant locus that it touches, whole and with its margin.
+
+    So a locus is fitted on the same variants in a scan and in any region that does not go beyond that margin.
+    """
+    touched = [widened(locus, MARGIN) for locus in loci if locus.start <= region.end and region.start <= locus.end]
+    parts = [region, *(part for part in touched if region.chrom in (part.chrom, CHROMOSOME_ALIASES.get(part.chrom)))]
+    return Region(region.chrom, min(part.start for part in parts), max(part.end for part in parts))
+
+
+def rows_in(frame: pl.DataFrame, region: Region) -> pl.DataFrame:
+    """`frame.filter(region.holds())`, without reading all of a frame that is sorted by chrom and pos."""
+    for chrom in (region.chrom, CHROMOSOME_ALIASES.get(region.chrom, region.chrom)):
+        rows = frame[frame["chrom"].search_sorted(chrom, "left") : frame["chrom"].search_sorted(chrom, "right")]
+        if len(rows):
+            break
+    start, stop = rows["pos"].search_sorted(pl.Series([region.start, region.end + 1]))
+    return rows[start:stop]
+
+
+def within(regions: Sequence[Region]) -> Callable[[pl.DataFrame], pl.Series]:
+    """A test of which rows lie in any of many regions: those at which more regions have started than ended."""
+    offsets = {chrom: k * 2**40 for k, chrom in enumerate({region.chrom for region in regions}, 1)}
+    offsets = {alias: offsets[name] for alias, name in CHROMOSOME_ALIASES.items() if name in offsets} | offsets
+    starts = np.sort([offsets[region.chrom] + region.start for region in regions])
+    ends = np.sort([offsets[region.chrom] + region.end for region in regions])
+
+    def holds(rows: pl.DataFrame) -> pl.Series:
+        runs = rows["chrom"].rle().struct.unnest()  # few, where rows are in order
+        offset = runs["value"].replace_strict(offsets, default=0, return_dtype=pl.Int64).fill_null(0)
+        at = np.repeat(offset.to_numpy(), runs["len"]) + rows["pos"].fill_null(-1).to_numpy()
+        return pl.Series(np.searchsorted(starts, at, side="right") > np.searchsorted(ends, at))
+
+    return holds
+
+
+def one_locus(frame: pl.DataFrame) -> Region | None:
+    """The span of some variants, if they have positions and one fit could take them all."""
+    chroms, (start, end) = frame["chrom"].drop_nulls().unique(), frame.select(pl.min("pos"), end=pl.max("pos")).row(0)
+    return Region(chroms[0], start, end) if len(chroms) == 1 and end and end - start <= WIDEST + 2 * MARGIN else None
+
+
+def uncovered(gwas: pl.DataFrame, reference: pl.DataFrame) -> list[Region]:
+    """The ends of the reference's chromosomes that a GWAS stops well short of. One that it lacks starts at 1."""
+    own, ends = (dict(side.group_by("chrom").agg(pl.max("pos")).drop_nulls().rows()) for side in (gwas, reference))
+    short = [
+        Region(chrom, own.get(chrom, 0) + 1, end) for chrom, end in ends.items() if end - own.get(chrom, 0) > WIDEST
+    ]
+    return sorted(short, key=lambda region: chromosome_order(region.chrom))
+
+
+def find_loci(gwas: Variants, *, threshold: float = GENOME_WIDE, human: bool = True) -> list[Region]:
+    """Regions that do not overlap and hold every significant variant, in genome order.
+
+    The MHC is one region, unless `human` is false or the chromosomes are of another species.
 
     >>> str(ldlib.find_loci(ldlib.read_sumstats("height"))[0])
     '22:20525247-21067183'
     """
     hits = gwas.frame.filter(significant(threshold)).drop_nulls(["chrom", "pos"])
-    loci = [MHC] if hits.select(MHC.holds().any()).item() else []
-    for (chrom,), rows in hits.filter(~MHC.holds()).group_by("chrom"):
+    loci = []
+    if human and hits.select(MHC.holds().any()).item() and is_human(gwas.frame):
+        loci, hits = [MHC], hits.filter(~MHC.holds())
+    for (chrom,), rows in hits.group_by("chrom"):
         runs = _runs(rows["pos"].unique().sort().to_numpy())
         middles = [(left[-1] + right[0]) // 2 for left, right in pairwise(runs)]
         for run, low, high in zip(runs, [0, *middles], [*middles, np.inf], strict=True):

@@ -32,7 +32,8 @@ class Locus(Variants):
     """
 
     missing: pl.DataFrame  # the GWAS's rows that found no partner, each with a `reason`
-    same_build: bool | None  # whether the GWAS's positions are the reference's; None if either has none
+    same_build: bool | None = None  # whether the GWAS's positions are the reference's; None if either has none
+    frequencies_agree: bool = False  # which bears out the effect allele
 
 
 def join(gwas: Sumstats, reference: Variants, frequency_of: Frequencies, region: Region | str | None = None) -> Locus:
@@ -52,6 +53,7 @@ def join(gwas: Sumstats, reference: Variants, frequency_of: Frequencies, region:
         raise InputError(f"{bare} has no allele columns, so its z cannot be aligned. Name them with `columns`.")
     stage[_rivalled(pairs.with_columns(stage=stage, sign=sign))] = RIVALLED
 
+    share = np.nan
     if mine["frequency"].count() and "maf" not in frame.columns:
         some = np.flatnonzero(stage == MATCHED)
         some = some[:: max(1, len(some) // 1000)]
@@ -64,7 +66,7 @@ def join(gwas: Sumstats, reference: Variants, frequency_of: Frequencies, region:
 
     statistics = mine.drop("chrom", "pos", "effect_allele", "other_allele").rename({"variant": "own_variant"})
     statistics = statistics.with_columns(
-        z=pl.col("z") * pl.Series(sign), frequency=0.5 + (pl.col("frequency") - 0.5) * pl.Series(sign)
+        pl.col("^(z|beta)$") * pl.Series(sign), frequency=0.5 + (pl.col("frequency") - 0.5) * pl.Series(sign)
     )
     joined = theirs.select(_SITE).hstack(statistics).with_columns(partner=partner).filter(stage == MATCHED)
 
@@ -98,6 +100,7 @@ def join(gwas: Sumstats, reference: Variants, frequency_of: Frequencies, region:
         steps=tuple(steps),
         missing=missing.drop("stage").hstack([pl.Series("reason", FAULTS).gather(missing["stage"])]),
         same_build=matches.same_build,
+        frequencies_agree=share <= 0.1,
     )
 
 

@@ -1,103 +1,96 @@
-"""Colocalisation of two GWAS at one locus."""
+"""Colocalisation of a GWAS with other GWAS or with every gene of a QTL file: in one region, or at each of its loci."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from heapq import nlargest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
-from ldlib.align.regions import GENOME_WIDE, WIDEST, widened
+from ldlib.align.regions import GENOME_WIDE, MARGIN, widened
 from ldlib.analyse.fine_mapping import fine_map_gwas
-from ldlib.analyse.locus import LocusFit, LocusFitter
-from ldlib.analyse.prepare import IDENTITY, Omissions, Origin, check_and_align, left_out_rows, locus_rows
+from ldlib.analyse.locus import LDSource, LocusFitter
+from ldlib.analyse.pair import COLUMNS, PairedLocus, Priors, compare, with_whole_sets
+from ldlib.analyse.prepare import Origin, require_variants
 from ldlib.analyse.simulate import simulate_locus
-from ldlib.errors import InputError, expect
-from ldlib.estimate.colocalisation import (
-    HYPOTHESES,
-    Colocalisation,
-    SharedSamples,
-    approximate_log_bayes_factors,
-    colocalise_sets,
-    colocalise_signals,
-    shared_samples,
-)
+from ldlib.analyse.studies import WHOLE_CHROMOSOME, Given, Study, near_signals, read_near
+from ldlib.errors import InputError
+from ldlib.estimate.colocalisation import SharedSamples, shared_samples
+from ldlib.read.genes import Genes, read_genes
 from ldlib.read.sumstats import read_sumstats
-from ldlib.results import Floats, Result, as_table
-from ldlib.tables import Panel, Region, Sumstats
+from ldlib.read.traits import read_trait
+from ldlib.results import Result
+from ldlib.tables import LDMatrix, Panel, Region, Sumstats
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_UNPLACED = 10_000  # more variants than this, without positions, cannot be one locus
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PairedLocus(Result):
-    """Two traits on the variants that they share at a locus.
+class Colocalisations(Result):
+    """Every test of a locus against a gene or a second GWAS. `pairs` holds the best in full.
 
-    >>> ldlib.colocalise(*[ldlib.read_sumstats("height")] * 2, region="22:45300000-46300000").samples.verdict
-    'likely'
+    >>> ldlib.colocalise("height", "height").table["locus"].nunique()
+    12
     """
 
-    shown_by = "colocalisation:PAIR"
+    shown_by = "colocalisation:COLOCALISATIONS"
 
-    traits: tuple[LocusFit, ...]  # fine-mapped only where there is a panel
-    origins: tuple[Origin, ...]
-    omissions: tuple[Omissions, ...]
-    single: Colocalisation  # supposing one causal variant at most for each trait
-    sets: Mapping[tuple[int, int], Colocalisation]  # for each pair of credible sets
-    samples: SharedSamples
-    searched: bool  # the region was chosen from the data
-    suffix: str = ""  # ends the names of its figures
+    rows: pl.DataFrame  # of every comparison; `leads` marks the one that gives each test its verdict
+    pairs: tuple[PairedLocus, ...]
+    traits: tuple[Origin, ...]
+    ld: tuple[LDSource, ...]  # of the first trait and of the others, if there is any
+    samples: tuple[SharedSamples, ...]  # between the first trait and each other; unknown for a QTL file
+    loci: tuple[str, ...]
+    threshold: float | None  # that made the loci, unless a region was given
+    priors: Priors
+    build: str | None
 
     def __repr__(self) -> str:
-        return f"PairedLocus({self.names}, H4={self.best.posterior[4]:.3f})"
+        return f"Colocalisations({self.names}, loci={len(self.loci)}, tests={len(self.tests)})"
 
     @property
     def names(self) -> list[str]:
-        return [origin.name for origin in self.origins]
+        return [trait.name for trait in self.traits]
 
     @property
-    def best(self) -> Colocalisation:
-        """The pair of credible sets most likely to be shared or, without any, the single-signal result."""
-        return max(self.sets.values(), key=lambda pair: pair.posterior[4], default=self.single)
+    def tests(self) -> pl.DataFrame:
+        return self.rows.filter("leads").drop("leads").sort("H4", descending=True, nulls_last=True, maintain_order=True)
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for the single-signal result, then one for each pair of credible sets."""
-        names = self.traits[0].frame["variant"]
-        return as_table(
-            {"first_set": i, "second_set": j, "first_lead": names[pair.leads[0]], "second_lead": names[pair.leads[1]]}
-            | dict(zip(HYPOTHESES, pair.posterior, strict=True))
-            | {"shared_variant": names[int(pair.shared.argmax())], "shared_probability": pair.shared.max()}
-            for (i, j), pair in [((None, None), self.single), *self.sets.items()]
-        ).astype({"first_set": "Int64", "second_set": "Int64"})
+        """A row for each locus and gene, from the likeliest to be shared. For a lone test, its `comparisons`."""
+        return with_whole_sets(self.tests) if len(self.tests) > 1 else self.comparisons
 
     @property
-    def frame(self) -> pl.DataFrame:
-        columns = {
-            f"{side}_{name}": trait.frame[name]
-            for side, trait in zip(("first", "second"), self.traits, strict=True)
-            for name in ("z", "n", "pip", "credible_set")
-            if name in trait.frame
-        }
-        return self.traits[0].frame.select(*IDENTITY, **columns, shared_probability=self.best.shared)
+    def comparisons(self) -> pd.DataFrame:
+        """For each test, a row for the single-signal result, then one for each pair of credible sets."""
+        return with_whole_sets(self.rows.drop("leads"))
 
     @property
     def variants(self) -> pd.DataFrame:
-        """A row for each variant. `shared_probability` is that of the best comparison, given that H4 holds."""
-        return self.frame.to_pandas()
+        """The variants compared in each of `pairs`."""
+        labels = [pl.DataFrame(pair.rows[:1], COLUMNS).select("locus", "gene", "trait") for pair in self.pairs]
+        parts = [label.join(pair.frame, how="cross") for label, pair in zip(labels, self.pairs, strict=True)]
+        return pl.concat(parts or [self.rows.select("locus", "gene", "trait").clear()], how="diagonal").to_pandas()
 
 
 def colocalise(
-    first: Sumstats,
-    second: Sumstats,
+    first: Given,
+    second: Given | Sequence[Given],
     *,
     region: Region | str | None = None,
-    panel: Panel | None = None,
+    threshold: float = GENOME_WIDE,
+    panel: Panel | LDMatrix | None = None,
+    in_sample: bool = False,
+    panel_size: float | None = None,
+    second_panel: Panel | LDMatrix | None = None,
+    second_in_sample: bool = False,
+    second_panel_size: float | None = None,
     p1: float = 1e-4,
     p2: float = 1e-4,
     p12: float = 1e-5,
@@ -107,46 +100,70 @@ def colocalise(
     purity: float = 0.5,
     refine: bool = True,
     quality: Mapping[str, float] | None = None,
-) -> PairedLocus:
-    """Do two GWAS share a causal variant in `region`? With a panel, each pair of credible sets is compared as well.
+    genes: Genes | None = None,
+    detailed: int = 3,
+) -> Colocalisations:
+    """Does a GWAS share causal variants with another, or with the genes of a QTL file, or with each of a list?
 
-    The region is in the build of the panel, or else of the first GWAS that has positions. Without a region, files that
-    hold one locus are used whole; otherwise it is the megabase round the variant whose weaker z is strongest.
-    `effects` to `quality` are as in `fine_map_gwas`.
+    A study is a `Sumstats`, or whatever `read_trait` takes; of a file, only the rows near the loci are kept. Without
+    `region`, each significant locus of `first` is tested. With LD as `panel`, credible sets are compared as well. It
+    serves both traits unless there is a `second_panel`. Positions are in its build, or else in that of `first`.
+    The `detailed` best tests are kept in full. The other options are as in `fine_map_gwas`.
 
     >>> panel, region = ldlib.read_panel("eur378_chr22"), "22:45300000-46300000"
-    >>> pair = ldlib.colocalise(*ldlib.example_pair(panel, region), region=region, panel=panel)
-    >>> bool(pair.table["H4"].max() > 0.9)
+    >>> found = ldlib.colocalise(*ldlib.example_pair(panel, region), region=region, panel=panel)
+    >>> bool(found.table["H4"].max() > 0.9)
     True
     """
-    expect("first", first, Sumstats, "Read it with `read_sumstats`.")
-    expect("second", second, Sumstats, "Read it with `read_sumstats`.")
-    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
-    fitter = None if panel is None else LocusFitter(panel, options)
-    placed = second if second.frame["pos"].count() and not first.frame["pos"].count() else first
-    aligned = [check_and_align(gwas, panel or placed, GENOME_WIDE, quality) for gwas in (first, second)]
-    shared = [
-        one.frame.join(other.frame, on="row", how="semi", maintain_order="left")
-        for one, other in (aligned, aligned[::-1])
-    ]
-    chosen = Region.parse(region) if region else _shared_peak(*shared)
-    traits, origins, omissions, factors = [], [], [], []
-    for gwas, locus, rows in zip((first, second), aligned, shared, strict=True):
-        frame = locus_rows(rows, chosen, f"{first.source} with {second.source}")
-        traits.append(fitter.sized(locus.frame).fit(chosen, frame) if fitter else LocusFit(chosen, frame))
-        alone = locus.frame.join(frame, on="row", how="anti").with_columns(reason=pl.lit("Not in the other GWAS"))
-        omissions.append(Omissions.of(locus, left_out_rows(locus.missing, alone), traits[-1].extent, GENOME_WIDE))
-        origins.append(Origin.of(gwas, locus, frame.height))
-        factors.append(_log_bayes_factors(gwas, frame))
-    fits = [trait.fit for trait in traits if trait.fit]
-    return PairedLocus(
-        traits=tuple(traits),
-        origins=tuple(origins),
-        omissions=tuple(omissions),
-        single=colocalise_signals(*factors, p1=p1, p2=p2, p12=p12),
-        sets=colocalise_sets(*fits, p1=p1, p2=p2, p12=p12_sets) if fits else {},
-        samples=shared_samples(*(rows["z"].to_numpy() for rows in shared)),
-        searched=bool(chosen and not region),
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine, "threshold": threshold}
+    if panel is None and (in_sample or panel_size or second_panel):
+        raise InputError("`in_sample`, `panel_size` and `second_panel` need LD for the first trait. Give `panel`.")
+    if second_panel is None and (second_in_sample or second_panel_size):
+        raise InputError("`second_in_sample` and `second_panel_size` describe `second_panel`. Give that too.")
+    fitter = other_fitter = None if panel is None else LocusFitter(panel, options, in_sample, panel_size)
+    if second_panel is not None:
+        other_fitter = LocusFitter(second_panel, options, second_in_sample, second_panel_size)
+    others: list[Any] = list(second) if isinstance(second, list | tuple) else [second]
+    if not others:
+        raise InputError(
+            "Colocalisation needs a second study. Give a GWAS and another, or a QTL file, as first,second."
+        )
+    chosen, priors = Region.parse(region) if region else None, Priors(p1, p2, p12, p12_sets)
+    gwas = near_signals(first if isinstance(first, Sumstats) else read_trait(first, region=region), chosen, threshold)
+    one = Study.first(gwas, others[0], fitter, threshold, quality)
+    reaches = one.loci(chosen, threshold)
+    sides = [one.side(each, one.window(each, reach), one.lost) for each, reach in reaches.items()]
+    near = [reach for reach in reaches.values() if reach] or None
+    if chosen:
+        require_variants(sides[0].locus.frame, chosen, gwas.source)
+        near = [widened(chosen, WHOLE_CHROMOSOME)]  # which shows shared samples, and how well the panel fits
+
+    rows, best, origins, samples = [], list[PairedLocus](), [one.origin], []
+    for other in others:
+        with TemporaryDirectory(prefix="ldlib-") as folder:
+            study = one.partner(*read_near(other, one.gwas, near, Path(folder)), other_fitter, quality, genes)
+            origins.append(study.origin)
+            samples.append(shared_samples(*study.paired_z(one)))
+            for side, locus in zip(sides, reaches.items(), strict=True):
+                pairs = [compare(side, each, priors) for each in study.sides(*locus, every_gene=len(sides) == 1)]
+                rows.append(pl.DataFrame([row for pair in pairs for row in pair.rows], COLUMNS | {"leads": pl.Boolean}))
+                best = nlargest(detailed, [*best, *(pair for pair in pairs if not pair.reason)], lambda pair: pair.h4)
+    build, table = one.gwas.build, pl.concat(rows)
+    if genes is None and build:
+        genes = read_genes(build)
+    for rank, pair in enumerate(best):
+        nearby = genes.within(pair.sides[0].locus.extent) if genes else None
+        best[rank] = replace(pair, genes=nearby, build=build, suffix=f"_{rank + 1}" if table["leads"].sum() > 1 else "")
+    return Colocalisations(
+        rows=table,
+        pairs=tuple(best),
+        traits=tuple(origins),
+        ld=tuple(each.source for each in (fitter, other_fitter) if each),
+        samples=tuple(samples),
+        loci=tuple(side.locus.name for side in sides),
+        threshold=None if chosen else threshold,
+        priors=priors,
+        build=build,
     )
 
 
@@ -159,25 +176,7 @@ def example_pair(panel: Panel, region: Region | str, *, seed: int = 1) -> tuple[
     """
     height = read_sumstats("height")
     cause = fine_map_gwas(height, panel, region=region, detailed=0).table["best_variant"][0]
-    nearby = panel.keep(Region.parse(region).holds(), otherwise="Outside the region")
+    nearby = panel.keep(widened(Region.parse(region), MARGIN).holds(), otherwise="Outside the region")
     simulated = simulate_locus(nearby, {cause: 0.04}, n=50_000, seed=seed)
     about = f"Not real: 50,000 people simulated on the panel's LD, with {cause} as the only causal variant"
     return height, replace(simulated, name="Simulated trait", about=about)
-
-
-def _shared_peak(a: pl.DataFrame, b: pl.DataFrame) -> Region | None:
-    if not a["pos"].count() and a.height > MOST_UNPLACED:
-        raise InputError("Neither GWAS has positions, and they hold more than one locus. Give a panel and a region.")
-    if not a["pos"].count() or (a["chrom"].n_unique() == 1 and np.ptp(a["pos"].drop_nulls().to_numpy()) <= 2 * WIDEST):
-        return None
-    weaker = np.minimum(a["z"].abs(), b["z"].abs()) * a["pos"].is_not_null().to_numpy()
-    chrom, pos = a.select("chrom", "pos").row(int(np.argmax(weaker)))
-    return widened(Region(chrom, pos, pos), 500_000)
-
-
-def _log_bayes_factors(gwas: Sumstats, frame: pl.DataFrame) -> Floats:
-    """Effects are per allele where frequencies are known, and otherwise per standard deviation of the genotype."""
-    f, binary = frame["frequency"], gwas.size.case_fraction is not None
-    variance = (2 * f * (1 - f)).fill_null(strategy="mean").fill_null(1)
-    se = (2 if binary else 1) / (frame["n"] * variance).sqrt()
-    return approximate_log_bayes_factors(frame["z"], se, prior_sd=0.2 if binary else 0.15)

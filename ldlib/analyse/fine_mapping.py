@@ -9,21 +9,34 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ldlib.align.regions import GENOME_WIDE, MARGIN, find_loci, widened
-from ldlib.align.to_reference import Locus
-from ldlib.analyse.locus import LDSource, LocusFit, LocusFitter
-from ldlib.analyse.prepare import Omissions, Origin, check_and_align, left_out_rows, locus_rows
+from ldlib.align.regions import (
+    GENOME_WIDE,
+    find_loci,
+    minus_log10_p,
+    one_locus,
+    reach_of,
+    rows_in,
+    significant,
+    uncovered,
+    within,
+)
+from ldlib.analyse.locus import MEMBER_COLUMNS, LDSource, LocusFit, LocusFitter
+from ldlib.analyse.prepare import Aligned, Omissions, Origin, check_and_align, left_out_rows, require_variants
 from ldlib.errors import InputError, expect
 from ldlib.executor import Executor
+from ldlib.read.builds import build_of
+from ldlib.read.genes import Genes, read_genes
 from ldlib.results import Result, as_table
-from ldlib.tables import MHC, LDMatrix, Panel, Region, Sumstats
+from ldlib.tables import MHC, LDMatrix, Panel, Region, Step, Sumstats, Variants, is_human
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SET_COLUMNS = "locus credible_set lead_variant chrom pos z pip size coverage purity log_bayes_factor variants"
-LOCUS_COLUMNS = "locus variants lead_variant z credible_sets best_variant pip effective_panel_size note"
-Task = tuple[LocusFit, bool]  # a locus not yet fitted, and whether it is shown in detail
+EFFECT_COLUMNS = ["beta", "se", "p", "nearest_gene"]
+LOCUS_COLUMNS = "locus variants lead_variant z credible_sets best_variant pip effective_panel_size note nearest_gene"
+MOST_UNTYPED = 2000  # at one locus: those nearest to a significant variant
+IN_MHC = "It is the MHC, whose long LD no outside panel captures."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -44,6 +57,8 @@ class Scan(Result):
     overview: pl.DataFrame  # chrom, pos, z and matched, for enough variants to draw a Manhattan plot
     searched: bool  # the loci were found by significance, not given
     threshold: float
+    uncovered: tuple[Region, ...]  # where the reference goes on and the GWAS does not
+    build: str | None
 
     def __repr__(self) -> str:
         return f"Scan({self.trait.name!r}, loci={len(self.loci)}, credible_sets={len(self.credible_sets)})"
@@ -67,12 +82,18 @@ class Scan(Result):
         rows = []
         for locus in self.loci:
             for number, found in enumerate(locus.credible_sets, 1):
-                lead = locus.frame.select("variant", "chrom", "pos", "z", "pip").row(found.lead)
+                lead = locus.frame.row(found.lead, named=True)
                 members = locus.frame[found.indices].sort("pip", descending=True, maintain_order=True)["variant"]
                 quality = len(members), found.coverage, found.purity, found.log_bayes_factor
-                values = locus.name, number, *lead, *quality, ",".join(members)
-                rows.append(dict(zip(SET_COLUMNS.split(), values, strict=True)))
-        return as_table(rows).reindex(columns=SET_COLUMNS.split())
+                values = locus.name, number, lead["variant"], *map(lead.get, ("chrom", "pos", "z", "pip")), *quality
+                rows.append(lead | dict(zip(SET_COLUMNS.split(), (*values, ",".join(members)), strict=True)))
+        return as_table(rows).reindex(columns=SET_COLUMNS.split() + EFFECT_COLUMNS)
+
+    @property
+    def members(self) -> pd.DataFrame:
+        """A row for each member of each credible set, from the most probable."""
+        rows = [{"locus": locus.name} | row for locus in self.loci for row in locus.members.to_dicts()]
+        return as_table(rows).reindex(columns=["locus", *MEMBER_COLUMNS])
 
     @property
     def configurations(self) -> pd.DataFrame:
@@ -111,15 +132,17 @@ def fine_map_gwas(
     prior_weights: Mapping[str, float] | None = None,
     given: str | Iterable[str] = (),
     quality: Mapping[str, float] | None = None,
+    genes: Genes | None = None,
     detailed: int = 3,
     executor: Executor | None = None,
 ) -> Scan:
-    """Fine-map `region`, in the reference's build. Without one: an LD matrix whole, or a panel's significant loci.
+    """Fine-map `region`, in the reference's build. Without one: every significant locus, or a small matrix whole.
 
     An LD matrix needs `panel_size` or `in_sample`. `effective_panel_size` to `refine` are as in `fine_map`.
     `prior_weights` maps variant ids to weights, and a few unlisted ones get the median. `given` names variants to
     condition on, which adds a column `conditional_z`. `quality` overrides the thresholds of `quality_control`.
     The `detailed` strongest loci also get their competing configurations. A scan records a locus that fails.
+    `genes` are by default the human protein-coding ones of the reference's build.
 
     >>> gwas, panel = ldlib.read_sumstats("height"), ldlib.read_panel("eur378_chr22")
     >>> ldlib.fine_map_gwas(gwas, panel, region="22:20500000-21100000").credible_sets["lead_variant"].tolist()
@@ -127,42 +150,53 @@ def fine_map_gwas(
     """
     expect("gwas", gwas, Sumstats, "Read it with `read_sumstats`.")
     given = tuple(given.replace(",", " ").split() if isinstance(given, str) else given)
-    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
+    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine, "threshold": threshold}
     fitter = LocusFitter(
         reference, options | {"effective_panel_size": effective_panel_size}, in_sample, panel_size, given
     )
     chosen = Region.parse(region) if region else None
-    aligned = check_and_align(gwas, reference, threshold, quality)
+    aligned = check_and_align(gwas, reference, threshold, quality, off_panel=max(threshold, GENOME_WIDE))
     if prior_weights is not None:
         aligned = _weighted(aligned, prior_weights, chosen)
-    searched = not region and isinstance(reference, Panel)
+    frame, build = aligned.frame, build_of(reference)
+    is_one_locus = isinstance(reference, LDMatrix) and (one_locus(reference.frame) or not frame["pos"].count())
+    searched = not (chosen or is_one_locus)
+    human = searched and is_human(reference.frame) and is_human(gwas.frame)
+    regions = find_loci(Variants(frame=frame, source=""), threshold=threshold, human=human)
+    untyped = reference.frame.select("variant", "chrom", "pos", "row").filter(within(regions)(reference.frame))
+    untyped = untyped.filter(~pl.col("row").is_in(frame["row"].drop_nulls().implode())).sort("chrom", "pos", "row")
     if searched:
-        tasks = _windows(aligned.frame, find_loci(aligned, threshold=threshold), detailed)
+        loci = [_window(frame, untyped, each, [each], fitter) for each in regions]
+        loci = [replace(locus, failure=IN_MHC) if human and locus.region == MHC else locus for locus in loci]
     else:
-        tasks = [(LocusFit(chosen, locus_rows(aligned.frame, chosen, gwas.source)), detailed > 0)]
+        loci = [_window(frame, untyped, chosen, regions, fitter)]
+        require_variants(loci[0].frame, chosen, gwas.source)
     for name in given:
-        if not any(name in locus.frame["variant"] or name in locus.frame["gwas_variant"] for locus, _ in tasks):
+        if not any(name in locus.frame["variant"] or name in locus.frame["gwas_variant"] for locus in loci):
             raise InputError(f"Cannot condition on {name}: {reference.source} and the GWAS share no such variant here.")
 
-    loci = _fit_all(tasks, fitter.sized(aligned.frame), executor or Executor())
-    reason = "Set aside: " + pl.col("set_aside")
+    loci = _fit_all(loci, fitter.sized(frame), detailed, executor or Executor())
+    loci = loci if searched else [replace(loci[0], suffix="")]
+    if genes is None and build:
+        genes = read_genes(build)
+    reason, used = "Set aside: " + pl.col("set_aside"), sum(int(locus.frame["inside"].sum()) for locus in loci)
     aside = [locus.own.drop_nulls("set_aside").with_columns(reason=reason) for locus in loci if locus.fit]
-    scan = Scan(
-        loci=tuple(loci),
-        trait=Origin.of(gwas, aligned, sum(int(locus.frame["inside"].sum()) for locus in loci)),
+    steps = (*aligned.origin.steps, Step("Not among the variants analysed", len(frame) - used, used))
+    lost = left_out_rows(aligned.missing, *aside)
+    return Scan(
+        loci=tuple(_annotated(locus, genes, build) for locus in loci),
+        trait=replace(aligned.origin, steps=steps),
         ld=fitter.source,
-        omissions=Omissions.of(
-            aligned, left_out_rows(aligned.missing, *aside), None if searched else loci[0].extent, threshold
-        ),
+        omissions=Omissions.of(frame, lost, None if searched else loci[0].extent, threshold),
         overview=_overview(aligned),
         searched=searched,
         threshold=threshold,
+        uncovered=tuple(uncovered(frame, reference.frame)) if searched else (),
+        build=build,
     )
-    ranked = {locus: replace(locus, suffix=f"_{rank}") for rank, locus in enumerate(scan.detailed, 1) if searched}
-    return replace(scan, loci=tuple(ranked.get(locus, locus) for locus in loci))
 
 
-def _weighted(aligned: Locus, weights: Mapping[str, float], region: Region | None) -> Locus:
+def _weighted(aligned: Aligned, weights: Mapping[str, float], region: Region | None) -> Aligned:
     expect("prior_weights", weights, Mapping, "Map ids to weights, or read a file of them with `read_prior_weights`.")
     values = pl.Series(list(weights.values()), dtype=pl.Float64)
     if not (values.is_finite() & (values >= 0)).all():
@@ -176,40 +210,60 @@ def _weighted(aligned: Locus, weights: Mapping[str, float], region: Region | Non
     if used.null_count() > used.count():
         raise InputError(f"{count}. Weights are relative, so list the ordinary variants too, by the GWAS's ids.")
     if used.has_nulls():
-        aligned = replace(aligned, notes=(*aligned.notes, f"{count}, and were given the median."))
+        notes = (*aligned.origin.notes, f"{count}, and were given the median.")
+        aligned = replace(aligned, origin=replace(aligned.origin, notes=notes))
     return replace(aligned, frame=frame.with_columns(pl.col("prior_weight").fill_null(pl.lit(used.median()))))
 
 
-def _windows(frame: pl.DataFrame, regions: list[Region], detailed: int) -> list[Task]:
-    """Each region with its variants and those of its margin."""
-    chromosomes, loci = frame.partition_by("chrom", as_dict=True), []
-    for region in regions:
-        rows, wide = chromosomes[(region.chrom,)], widened(region, MARGIN)
-        start, stop = rows["pos"].search_sorted(pl.Series([wide.start, wide.end + 1]))
-        failure = "It is the MHC, whose long LD no outside panel captures." if region == MHC else ""
-        loci.append(LocusFit(region, rows[start:stop].with_columns(inside=region.holds()), failure=failure))
+def _window(
+    frame: pl.DataFrame, untyped: pl.DataFrame, region: Region | None, loci: list[Region], fitter: LocusFitter
+) -> LocusFit:
+    """A locus not yet fitted, with the variants of its margin."""
+    inside = pl.lit(True)
+    if region:
+        reach, inside = fitter.covered(reach_of(region, loci)), region.holds()
+        frame, untyped = rows_in(frame, reach), rows_in(untyped, reach)
+    if len(untyped) > MOST_UNTYPED:
+        hits = frame.filter(significant(fitter.options["threshold"])).select(hit="pos")
+        nearest = untyped.join_asof(hits, left_on="pos", right_on="hit", strategy="nearest", check_sortedness=False)
+        untyped = nearest.sort((pl.col("pos") - pl.col("hit")).abs(), "row").head(MOST_UNTYPED).drop("hit")
+    return LocusFit(region, frame.with_columns(inside=inside), untyped.with_columns(inside=inside))
+
+
+def _fit_all(loci: list[LocusFit], fitter: LocusFitter, detailed: int, executor: Executor) -> list[LocusFit]:
+    """In genome order, with the figures of the strongest numbered by rank."""
     strongest = sorted((locus for locus in loci if not locus.failure), key=lambda locus: -abs(locus.lead["z"]))
-    return [(locus, locus in strongest[:detailed]) for locus in loci]
-
-
-def _fit_all(tasks: list[Task], fitter: LocusFitter, executor: Executor) -> list[LocusFit]:
+    ranks = {locus: rank for rank, locus in enumerate(strongest[:detailed], 1)}
     light = replace(fitter, reference=replace(fitter.reference, frame=fitter.reference.frame.clear()))
-    many = len(tasks) >= 30  # enough to repay the start of processes
-    loci = executor.map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
-    if tasks and not any(locus.fit for locus in loci) and not any(locus.failure for locus, _ in tasks):
-        raise InputError(loci[0].failure)  # when nothing can be fitted, the error is the answer
-    return loci
+    tasks, many = [(locus, ranks.get(locus)) for locus in loci], len(loci) >= 30  # enough to repay starting processes
+    fits = executor.map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
+    if loci and len(strongest) == len(loci) and not any(locus.fit for locus in fits):
+        raise InputError(fits[0].failure)  # when nothing can be fitted, the error is the answer
+    return fits
 
 
-def _try_to_fit(task: Task, fitter: LocusFitter) -> LocusFit:
-    locus, detailed = task
+def _try_to_fit(task: tuple[LocusFit, int | None], fitter: LocusFitter) -> LocusFit:
+    locus, rank = task
+    if locus.failure:
+        return locus
     try:
-        return locus if locus.failure else fitter.fit(locus.region, locus.frame, detailed=detailed)
+        fitted = fitter.fit(locus, fitter.ld(locus.with_untyped), detailed=bool(rank))
     except (ValueError, ArithmeticError, MemoryError) as error:
         return replace(locus, failure=str(error) or type(error).__name__)
+    return replace(fitted, suffix=f"_{rank}") if rank else fitted
 
 
-def _overview(aligned: Locus) -> pl.DataFrame:
+def _annotated(locus: LocusFit, genes: Genes | None, build: str | None) -> LocusFit:
+    frame, unknown = locus.frame, pl.lit(None, pl.Float64)
+    frame = frame.with_columns(
+        *(unknown.alias(name) for name in ("beta", "se") if name not in frame),
+        p=10 ** -minus_log10_p(frame["z"]),
+        nearest_gene=genes.nearest(frame["chrom"], frame["pos"]) if genes else unknown.cast(pl.String),
+    )
+    return replace(locus, frame=frame, genes=genes.within(locus.extent) if genes else None, build=build)
+
+
+def _overview(aligned: Aligned) -> pl.DataFrame:
     """Weak variants are thinned, and so are strong ones that would only hide one another."""
     parts = []
     for rows, matched in (aligned.frame, True), (aligned.missing, False):
@@ -223,6 +277,7 @@ def _overview(aligned: Locus) -> pl.DataFrame:
 def _summary(locus: LocusFit) -> dict[str, Any]:
     own, lead = locus.own, locus.lead
     row = {"locus": locus.name, "variants": own.height, "lead_variant": lead["variant"], "z": lead["z"]}
+    row["nearest_gene"] = lead["nearest_gene"]
     if not locus.fit:
         return row | {"note": f"Not fine-mapped. {locus.failure}"}
     best = own.sort("pip", descending=True, maintain_order=True).row(0, named=True)

@@ -1,6 +1,5 @@
 """What a fine-mapping report says: the answer, the cautions and the methods."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from matplotlib.axes import Axes
@@ -12,7 +11,9 @@ from ldlib.analyse.locus import LocusFit
 from ldlib.errors import InputError
 from ldlib.show import locus_tables as tables
 from ldlib.show.locus import (
+    assumed_alleles,
     fit_topic,
+    gathered,
     locus_cautions,
     locus_methods,
     locus_summary,
@@ -20,7 +21,7 @@ from ldlib.show.locus import (
     place,
     sparse_caution,
 )
-from ldlib.show.locus_figures import fit_plot, locus_plot, manhattan
+from ldlib.show.locus_figures import fit_plot, locus_plot, manhattan, sets_plot
 from ldlib.show.text import Caution, View, counted, escape, listed
 
 
@@ -28,7 +29,16 @@ def summary(scan: Scan) -> str:
     text = _scan_summary(scan) if scan.searched else f"**{escape(scan.trait.name)}.** {locus_summary(scan.loci[0])}"
     if len(scan.credible_sets) and sparse_caution(scan.loci):
         text += " The variants are sparse, so these mark signals and may not cause them."
-    return text
+    ends = [
+        f"{part.chrom} at {part.start / 1e6:.1f} of {part.end / 1e6:.1f} Mb"
+        for part in scan.uncovered
+        if part.start > 1
+    ]
+    if ends:
+        text += f" **The GWAS stops short** of the LD reference, on chromosome {listed(ends)}. Is its file whole?"
+    if absent := [part.chrom for part in scan.uncovered if part.start == 1]:
+        text += f" It has no variants on chromosome {listed(absent)}."
+    return text + assumed_alleles([scan.trait])
 
 
 def _scan_summary(scan: Scan) -> str:
@@ -37,13 +47,23 @@ def _scan_summary(scan: Scan) -> str:
     where = f"chromosome {escape(chromosomes[0])}" if len(chromosomes) == 1 else f"{len(chromosomes)} chromosomes"
     text = (
         f"**{escape(scan.trait.name)} has {count}** (p < {scan.threshold:g}) among the "
-        f"{scan.trait.steps[-2].remaining:,} variants that it shares with the LD reference, on {where}. "
+        f"{scan.trait.steps[-2].remaining:,} variants that could be analysed, on {where}. "
     )
     if sizes := scan.credible_sets["size"].tolist():
-        sure = scan.credible_sets.query("pip > 0.9").sort_values("z", key=abs, ascending=False)["lead_variant"]
+        top = scan.credible_sets.query("pip > 0.9").sort_values("z", key=abs, ascending=False)
+        sure = [
+            f"{lead} (near {gene})" if isinstance(gene, str) else lead
+            for lead, gene in top[["lead_variant", "nearest_gene"]].to_numpy()
+        ]
         size = f"{min(sizes)} to {max(sizes)} variants" if min(sizes) < max(sizes) else counted(sizes[0], "variant")
         text += f"Fine-mapping gives **{counted(len(sizes), 'credible set')}** of {size}. "
         text += f"The PIP is above 0.9 for {listed(sure) or 'none of them'}."
+        if impure := sum(
+            each.purity < one.fit.options["purity"] for one in scan.loci if one.fit for each in one.credible_sets
+        ):
+            text += (
+                f" In {counted(impure, 'set')} the members are only weakly linked, so that signal is not well resolved."
+            )
     elif not scan.loci:
         text += f"The largest |z| is {matched['z'].abs().to_numpy().max():.1f}. "
         text += "To fine-map a region all the same, give it as `region`."
@@ -64,15 +84,8 @@ def cautions(scan: Scan) -> Iterator[Caution]:
     if failed := [locus for locus in scan.loci if not locus.fit]:
         reasons = " ".join(f"{place(locus)}: {escape(locus.failure)}" for locus in failed[:5])
         yield Caution(f"{counted(len(failed), 'locus was', 'loci were')} not fine-mapped", reasons)
-    by_topic = defaultdict(list)
-    for locus in scan.strongest(len(scan.loci)):
-        for caution in locus_cautions(locus):
-            by_topic[caution.topic].append((place(locus), caution.text))
-    for topic, cases in by_topic.items():
-        where, text = cases[0]
-        if len(scan.loci) > 1:
-            text = f"This is so at {len(cases)} of the {len(scan.loci)} loci, such as {where}. {text}"
-        yield Caution(topic, text)
+    fitted = {place(locus): locus_cautions(locus) for locus in scan.strongest(len(scan.loci))}
+    yield from gathered(fitted, f"{len(fitted)} loci")
     if not scan.searched and scan.loci[0].own.filter(significant(scan.threshold)).is_empty():
         text = f"None has p < {scan.threshold:g}. A credible set shows where a signal lies, not that there is one."
         yield Caution("No variant here is significant", text)
@@ -86,9 +99,10 @@ def methods(scan: Scan) -> str:
     if scan.searched:
         text += (
             f"Loci were formed from variants with p < {scan.threshold:g} and {FLANK // 1000} kb on either side, merged "
-            f"where they touched and cut where wider than {WIDEST // 10**6} Mb. Each was fitted with a margin of "
-            f"{MARGIN // 1000} kb, and credible sets led from the margin were discarded. "
+            f"where they touched and cut where wider than {WIDEST // 10**6} Mb. "
         )
+    if any(not locus.frame["inside"].all() for locus in scan.loci):
+        text += f"Each significant locus was fitted whole, with a margin of {MARGIN // 1000} kb. "
     return text + "".join(map(locus_methods, scan.strongest(1)))
 
 
@@ -109,7 +123,7 @@ LOCUS = View(
     locus_summary,
     locus_cautions,
     locus_methods,
-    {"locus": locus_plot, "fit": fit_plot},
+    {"locus": locus_plot, "sets": sets_plot, "fit": fit_plot},
     {"sets": tables.sets, "conditional": tables.conditional, "fit": fit_topic, "configurations": tables.configurations},
 )
 SCAN = View(
@@ -119,7 +133,7 @@ SCAN = View(
     {"overview": overview_plot, "manhattan": manhattan} | {k: _at_strongest(plot) for k, plot in LOCUS.plots.items()},
     {
         "loci": tables.loci,
-        "left_out": lambda scan: tables.left_out([scan.trait], [scan.omissions]),
+        "left_out": lambda scan: tables.left_out([scan.trait.name], [scan.omissions]),
         "inputs": lambda scan: tables.inputs([scan.trait], [scan.ld]),
     },
 )

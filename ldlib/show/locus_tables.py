@@ -10,11 +10,20 @@ from ldlib.analyse.locus import LDSource, LocusFit
 from ldlib.analyse.prepare import Omissions, Origin
 from ldlib.show.text import Table, escape, steps_table
 
-MOST_ROWS = 40
-HEADINGS = {"z": "z", "pip": "PIP", "pos": "Position", "credible_set": "Set", "log_bayes_factor": "Log Bayes factor"}
+MOST_ROWS, MOST_MEMBERS = 40, 200
+HEADINGS = {
+    "z": "z",
+    "pip": "PIP",
+    "pos": "Position",
+    "credible_set": "Set",
+    "se": "SE",
+    "p": "p",
+    "log_bayes_factor": "Log Bayes factor",
+}
 FORMATS = (
     dict.fromkeys(["z", "Conditional z", "Log likelihood ratio", "Log Bayes factor", "Log posterior odds"], "{:,.1f}")
     | dict.fromkeys(["PIP", "Posterior", "H3", "H4"], "{:.3f}")
+    | {"p": "{:.1e}", "Beta": "{:.3g}", "SE": "{:.2g}"}
     | {"Coverage": "{:.2f}", "Purity": "{:.2f}", "Effective panel size": "{:,.0f}", "Prior of sharing": "{:.2g}"}
 )
 
@@ -43,9 +52,8 @@ def sets(locus: LocusFit) -> Iterator[Table]:
     ]
     yield from first_rows(pd.DataFrame(rows), f"The credible sets of {locus.name}")
     if rows:
-        members = locus.frame.drop_nulls("credible_set").sort("credible_set", -pl.col("pip"), maintain_order=True)
-        table = members.select("credible_set", "variant", "pos", "z", "pip").to_pandas()
-        yield from first_rows(table, "Their members, from the most probable")
+        table = locus.members.drop("chrom", "z").to_pandas()
+        yield from first_rows(table, "Their members, from the most probable; all are in members.tsv", most=MOST_MEMBERS)
 
 
 def conditional(locus: LocusFit) -> Iterator[Table]:
@@ -61,9 +69,9 @@ def configurations(locus: LocusFit) -> Iterator[Table]:
     return first_rows(pd.DataFrame(locus.explanations), caption)
 
 
-def left_out(traits: Iterable[Origin], omissions: Iterable[Omissions]) -> Iterator[Table]:
-    for trait, lost in zip(traits, omissions, strict=True):
-        yield from first_rows(lost.rows.to_pandas(), f"Significant variants of {trait.name} left out", most=10)
+def left_out(names: Iterable[str], omissions: Iterable[Omissions]) -> Iterator[Table]:
+    for name, lost in zip(names, omissions, strict=True):
+        yield from first_rows(lost.rows.to_pandas(), f"Significant variants of {name} left out", most=5)
 
 
 def inputs(traits: Sequence[Origin], references: Iterable[LDSource]) -> Iterator[str | Table]:

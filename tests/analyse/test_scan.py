@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up_loci import changed, filtered, make_gwas, make_panel, reshuffled
+from made_up_loci import as_matrix, changed, filtered, make_gwas, make_panel, meta_analysis, reshuffled, saved
+from scipy.stats import norm
 
 import ldlib
-from ldlib.align.regions import WIDEST
+from ldlib.align.regions import WIDEST, rows_in, within
 from ldlib.read.traits import parse_traits, read_trait
-from ldlib.tables import MHC, LDMatrix, Variants
+from ldlib.tables import MHC, LDMatrix, Region, Variants
 
 CAUSAL = {"rs100": 10, "rs300": -9, "rs600": 9}
 REGION = "1:1500000-2500000"  # holds rs100
@@ -51,12 +52,63 @@ def test_a_scan_finds_each_causal_variant(scan):
     assert scan.left_out.empty
 
 
+@given(st.lists(st.tuples(st.sampled_from(["1", "23", None]), st.none() | st.integers(1, 30)), max_size=30), st.data())
+def test_the_quick_tests_of_regions_agree_with_the_plain_one(sites, data):
+    frame = pl.DataFrame(sites, {"chrom": pl.String, "pos": pl.Int64}, orient="row").sort("chrom", "pos")
+    spans = st.builds(
+        lambda c, a, b: Region(c, a, a + b), st.sampled_from("12X"), st.integers(1, 30), st.integers(0, 9)
+    )
+    regions = data.draw(st.lists(spans, min_size=1, max_size=4))
+    assert rows_in(frame, regions[0]).equals(frame.filter(regions[0].holds()))
+    assert frame.filter(within(regions)(frame)).equals(frame.filter(pl.any_horizontal(r.holds() for r in regions)))
+
+
 def test_a_region_gives_what_the_arrays_give(gwas, panel):
-    rows = np.arange(50, 151)
-    ld = ldlib.LD.from_genotypes(panel.genotypes(rows), in_sample=True)
-    expected = ldlib.fine_map(gwas.frame["z"][rows], ld, n=40_000)
-    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, in_sample=True)
-    np.testing.assert_allclose(found.variants["pip"], expected.pip, atol=1e-9)
+    found = ldlib.fine_map_gwas(gwas, panel, region=REGION, in_sample=True).loci[0].frame
+    ld = ldlib.LD.from_genotypes(panel.genotypes(found["row"].to_numpy()), in_sample=True)
+    expected = ldlib.fine_map(gwas.frame["z"][found["row"]], ld, n=40_000)
+    np.testing.assert_allclose(found["pip"], expected.pip, atol=1e-9)
+
+
+def test_a_significant_variant_that_the_panel_lacks_is_in_its_set(gwas, panel, tmp_path):
+    lacking, read = filtered(panel, pl.col("variant") != "rs300"), ldlib.read_sumstats(saved(gwas, tmp_path / "g.tsv"))
+    for reference, options in (lacking, {}), (replace(as_matrix(panel), frame=lacking.frame), {"panel_size": 300}):
+        found = ldlib.fine_map_gwas(read, reference, **options)
+        assert found.credible_sets["lead_variant"].tolist() == list(CAUSAL)
+        assert found.left_out.empty
+        assert found.variants.set_index("variant")["r2_with_lead"].isna().sum() == 1
+
+
+def test_varying_n_gives_no_false_sets_from_files(tmp_path):
+    panel, false = make_panel(["1"], variants=150, spacing=2000, tightness=0.998), 0
+    for seed in range(12):
+        cause = f"rs{40 + 5 * seed}"
+        read = ldlib.read_sumstats(saved(meta_analysis(panel, {cause: -25}, 0.2, seed), tmp_path / "g.tsv"))
+        sets = ldlib.fine_map_gwas(read, panel, detailed=0).credible_sets["variants"]
+        false += sum(cause not in members.split(",") for members in sets)
+    assert false <= 1
+
+
+def test_members_have_their_effects_turned_to_the_references_allele(gwas, panel, tmp_path):
+    read = ldlib.read_sumstats(saved(reshuffled(gwas, 0), tmp_path / "g.tsv"))
+    (tmp_path / "genes.bed").write_text("1\t1900000\t1950000\tNEAR\n1\t3990000\t4100000\tAROUND\n")
+    found = ldlib.fine_map_gwas(read, panel, genes=ldlib.read_genes(tmp_path / "genes.bed"), detailed=0)
+    np.testing.assert_allclose(found.variants["beta"] / found.variants["se"], found.variants["z"], rtol=1e-6)
+    np.testing.assert_allclose(found.members["p"], 2 * norm.sf(found.members["z"].abs()), rtol=1e-6)
+    assert found.credible_sets["nearest_gene"].fillna("").tolist() == ["NEAR", "AROUND", ""]
+    assert len(found.members) == found.credible_sets["size"].sum()
+
+
+def test_only_humans_have_an_mhc():
+    cattle = make_panel(["6", "29"], start=30_000_000)
+    assert ldlib.fine_map_gwas(make_gwas(cattle, {"rs100": 10}), cattle).table["credible_sets"].tolist() == [1]
+
+
+def test_a_gwas_that_stops_short_says_where(gwas, panel, scan):
+    cut = ldlib.fine_map_gwas(filtered(gwas, (pl.col("chrom") == "1") & (pl.col("pos") <= 2_500_000)), panel)
+    assert "on chromosome 1 at 2.5 of 5.0 Mb" in cut.summary()
+    assert "no variants on chromosome 2" in cut.summary()
+    assert "stops short" not in scan.summary()
 
 
 @settings(max_examples=3)
@@ -112,9 +164,9 @@ def test_no_significant_variant_gives_empty_tables(panel):
 
 def test_strong_variants_that_are_lost_are_listed(gwas, panel):
     poor = changed(gwas, info=pl.when(variant="rs100").then(0.1).otherwise(1.0))
-    lacking = filtered(panel, pl.col("variant") != "rs300")
+    lacking = filtered(panel, pl.col("chrom") == "1")
     reasons = ldlib.fine_map_gwas(poor, lacking).left_out.set_index("variant")["reason"]
-    assert (reasons["rs100"], reasons["rs300"]) == ("Failed quality control (INFO, MAF or N)", "Not in the reference")
+    assert (reasons["rs100"], reasons["rs600"]) == ("Failed quality control (INFO, MAF or N)", "Not in the reference")
     assert ldlib.fine_map_gwas(poor, lacking, region=REGION).left_out["variant"].tolist() == ["rs100"]
 
 
@@ -135,7 +187,7 @@ def test_variants_to_condition_on_may_be_one_text(gwas, panel):
 
 def test_a_variant_to_condition_on_must_vary(gwas, panel):
     blank = replace(panel, read_rows=lambda rows: panel.read_rows(rows) * (rows != 90))
-    with pytest.raises(ldlib.InputError, match="rs90: it does not vary"):
+    with pytest.raises(ldlib.InputError, match="rs90: made-up panel lacks it, or it does not vary"):
         ldlib.fine_map_gwas(gwas, blank, region=REGION, given=["rs90"])
 
 
@@ -154,7 +206,8 @@ def test_an_ld_matrix_in_another_order_agrees_with_its_genotypes(gwas, panel):
     rows = np.random.default_rng(0).permutation(np.arange(50, 151))
     frame = panel.frame[rows].with_columns(row=np.arange(len(rows)))
     matrix = LDMatrix(frame=frame, source="R", matrix=np.corrcoef(panel.genotypes(rows).T))
-    expected = ldlib.fine_map_gwas(gwas, panel, region=REGION, in_sample=True).variants["pip"]
+    same = filtered(panel, pl.col("row").is_between(50, 150))
+    expected = ldlib.fine_map_gwas(gwas, same, region=REGION, in_sample=True).variants["pip"]
     np.testing.assert_allclose(ldlib.fine_map_gwas(gwas, matrix, in_sample=True).variants["pip"], expected, atol=1e-4)
     with pytest.raises(ldlib.InputError, match="panel_size"):
         ldlib.fine_map_gwas(gwas, matrix)
@@ -232,9 +285,22 @@ def test_height_at_33_mb_uses_the_whole_chromosomes_frequencies():
     assert found.loci[0].fit.panel_size_from_frequencies == pytest.approx(190, abs=15)
 
 
-def test_apoe_ranks_rs429358_first(reference):
-    variants = from_files("apoe", "apoe_panel", "19:44900000-45950000").variants
-    assert variants["variant"][variants["pip"].idxmax()] == "rs429358"
+def test_every_height_locus_has_the_same_sets_as_a_region_and_one_from_its_matrix():
+    height, panel = ldlib.read_sumstats("height"), ldlib.read_panel("eur378_chr22")
+    scan = ldlib.fine_map_gwas(height, panel, detailed=0)
+    matrix = LDMatrix(frame=panel.frame, source="R", matrix=lambda rows: np.corrcoef(panel.read_rows(rows).T))
+    for found in scan, ldlib.fine_map_gwas(height, matrix, panel_size=378, detailed=0):
+        assert (found.table["credible_sets"] > 0).tolist() == [True] * 12
+    for locus, sets in scan.credible_sets.groupby("locus"):
+        alone = ldlib.fine_map_gwas(height, panel, region=locus, detailed=0)
+        assert alone.credible_sets["variants"].tolist() == sets["variants"].tolist()
+
+
+def test_apoe_ranks_rs429358_first_and_shows_all_of_its_set(reference):
+    scan = from_files("apoe", "apoe_panel", "19:44900000-45950000")
+    assert scan.members.iloc[0][["variant", "nearest_gene"]].tolist() == ["rs429358", "APOE"]
+    assert all(name in str(scan.loci[0].describe("sets")) for name in scan.credible_sets["variants"][0].split(","))
+    assert "GRCh37" in scan.methods()
 
 
 def test_the_ldl_locus_has_sets_that_do_not_overlap(reference):

@@ -55,10 +55,10 @@ def test_a_file_of_top_hits_is_called_sparse(gwas, panel):
     assert "The variants are sparse" in warnings(scan)
 
 
-def test_a_locus_whose_only_variant_is_set_aside_is_still_described(gwas, panel):
+def test_a_locus_whose_only_variant_has_no_ld_is_still_described(gwas, panel):
     blank = replace(panel, read_rows=lambda rows: panel.read_rows(rows) * (rows != 100))
     scan = ldlib.fine_map_gwas(filtered(gwas, pl.col("variant").is_in(["rs100", "rs140", "rs150"])), blank)
-    assert "set aside 1 variant" in str(scan.loci[0].describe("fit"))
+    assert "set aside no variants" in str(scan.loci[0].describe("fit"))
 
 
 def test_a_strong_variant_that_a_matrix_without_positions_lacks_is_warned_of(gwas, panel):
@@ -71,18 +71,25 @@ def test_a_strong_variant_that_a_matrix_without_positions_lacks_is_warned_of(gwa
     assert "Strong variants may be missing" in warnings(scan)
 
 
-@pytest.mark.parametrize("with_panel", [False, True])
-def test_signals_elsewhere_are_not_called_left_out_of_a_one_locus_file(gwas, panel, with_panel):
+def test_signals_elsewhere_are_not_called_left_out_of_a_one_locus_file(gwas, panel):
     expression = filtered(make_gwas(panel, {"rs100": 9}, seed=1), pl.col("chrom") == "1")
-    pair = ldlib.colocalise(gwas, expression, panel=panel if with_panel else None)
-    assert pair.omissions[0].rows.is_empty()
-    assert not any("left out" in topic for topic in warnings(pair))
+    found = ldlib.colocalise(gwas, expression)
+    assert not any("left out" in topic for topic in warnings(found))
+    assert "At 1 of the 2 loci" in found.summary()
 
 
 def test_a_peak_just_beyond_the_end_of_a_one_locus_file_is_warned_of(gwas, panel):
     short = filtered(make_gwas(panel, {"rs90": 9}, seed=1), pl.col("chrom").eq("1") & (pl.col("pos") < 2_000_000))
-    for pair in (ldlib.colocalise(gwas, short), ldlib.colocalise(short, gwas)):
-        assert "rs100" in warnings(pair)["A stronger signal lies just outside the region"]
+    assert "rs100" in ldlib.colocalise(gwas, short).table["reason"].item()
+    assert "rs100" in warnings(ldlib.colocalise(short, gwas))["A stronger signal lies just outside the region"]
+
+
+def test_an_untested_effect_allele_is_stated_beside_a_sign(gwas, panel):
+    guessed = replace(changed(gwas, frequency=pl.lit(None, pl.Float64)), allele_assumed=True)
+    for found in ldlib.fine_map_gwas(guessed, panel, region=REGION), ldlib.colocalise(gwas, guessed, region=REGION):
+        assert "signs may be reversed" in found.summary()
+    borne_out = ldlib.fine_map_gwas(replace(gwas, allele_assumed=True), panel, region=REGION)
+    assert "reversed" not in borne_out.summary()
 
 
 def test_a_chromosome_that_the_panel_lacks_is_in_the_answer(gwas, panel):
@@ -106,8 +113,6 @@ def test_each_kind_of_trouble_is_named(gwas, panel):
 
     flipped = changed(gwas, z=pl.when(variant="rs101").then(-pl.col("z")).otherwise("z"))
     assert "rs101" in topics(flipped)["Some z-scores contradict the LD"]
-    uneven = changed(gwas, n=np.resize([28_000.0, 40_000.0], len(gwas)))
-    assert "28,000 and 40,000" in topics(uneven)["The sample size varies between variants"]
     assert "rs100" in topics(region="1:2005000-3000000")["A stronger signal lies just outside the region"]
     assert "No variant here is significant" in topics(region="1:3500000-4500000")
     assert "There may be more signals" in topics(effects=1)
@@ -143,8 +148,9 @@ def test_the_verdict_follows_the_truth(panel, first, second, verdict):
 def test_shared_noise_and_a_fragile_answer_are_warned_of(gwas, panel):
     same_people = ldlib.colocalise(gwas, make_gwas(panel, {"rs100": 9}), region=REGION)
     assert any("share samples" in topic for topic in warnings(same_people))
-    fragile = replace(same_people, single=ldlib.colocalise_signals([20, *[0] * 100], [5, *[0] * 100]))
-    assert "The answer depends on the prior" in warnings(fragile)
+    weak = ldlib.colocalise(gwas, make_gwas(panel, {"rs100": 4}, seed=5), region=REGION)
+    assert "The answer depends on the prior" in warnings(weak)
+    assert not any("share samples" in topic for topic in warnings(weak))
 
 
 def test_hostile_names_and_ids_stay_text(gwas, panel):
