@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from ldlib.estimate.jackknife import Estimate, totals
 from ldlib.results import Floats, Indices
@@ -67,7 +68,8 @@ class Equations:
         self.X[: self.first] = root * others
         for row, column in zip(self.X[self.first :], columns.scores, strict=True):
             row[:] = self.factor * np.asarray(column)[columns.rows]
-        self.sums = _products(self.X, self.X, edges)
+        with threadpool_limits(1, "blas"):  # On a busy machine, threads would wait for each other at every block.
+            self.sums = _products(self.X, self.X, edges)
 
     def solve(self, further: Sequence[Floats] = (), edges: Indices | None = None) -> Coefficients:
         """`further` columns are added last, and hold just the regression's variants. `edges` are of other blocks."""
