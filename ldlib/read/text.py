@@ -214,6 +214,13 @@ class TextTable:
         self, block: bytes, mark: str, columns: Mapping[str, int], floats: Collection[str]
     ) -> pl.DataFrame | None:
         """The columns of a block, all as text unless `floats` hold plain numbers. None if it is no table."""
+        from_end = {name: columns[name] - len(self.names) for name in floats}
+        if len(floats) > 10 and (flags := _last_flags(block, mark, -min(from_end.values()))) is not None:
+            others = {name: i for name, i in columns.items() if name not in floats}
+            texts = self._parse(block, mark, others or {"": 0}, ())
+            if texts is not None and texts.height == flags.shape[1]:
+                numbers = [pl.Series(name, flags[i]).cast(pl.Float64) for name, i in from_end.items()]
+                return texts.hstack(numbers)[list(columns)]
         kinds = {columns[name]: pl.Float64 for name in floats}
         quoted = b'"' in block and (block[:1] == b'"' or b'\n"' in block or f'{mark}"'.encode() in block)
         try:
@@ -256,6 +263,17 @@ class TextTable:
                     "If the file was cut short, download it again; otherwise mend that line."
                 )
         return b"".join(line + b"\n" for line in lines if line)
+
+
+def _last_flags(block: bytes, mark: str, count: int) -> Any:
+    """The last columns, if they hold only 0 and 1 as most annotations do. They need no parser."""
+    text = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(text == ord("\n"))
+    if not len(ends) or ends[0] < 2 * count:
+        return None
+    fields = np.lib.stride_tricks.sliding_window_view(text, 2 * count)[ends - 2 * count].view(np.uint16)
+    zero, one = (fields == np.frombuffer(f"{mark}{digit}".encode(), np.uint16) for digit in "01")
+    return one.T.copy().view(np.uint8) if (zero | one).all() else None
 
 
 def _count(block: bytes, mark: str) -> int:

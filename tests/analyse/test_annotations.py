@@ -169,3 +169,21 @@ def test_scores_by_category_are_ldscs(reference, name):
     np.testing.assert_allclose(ours[expected["rows"]], expected["ld_scores"], rtol=1e-5, atol=1e-5)
     np.testing.assert_allclose(ours.sum(axis=0), expected["column_sums"], rtol=1e-6)
     np.testing.assert_allclose([scores.categories.m, scores.categories.m_all], [expected["m"], expected["m_all"]])
+
+
+@given(
+    seed=st.integers(0, 999),
+    full=st.booleans(),
+    odd=st.sampled_from([1, 10, 0.5]),
+    end=st.sampled_from(["", "\n", "\n\n"]),
+)
+def test_many_columns_of_flags_are_read_as_any_numbers_are(tmp_path_factory, seed, full, odd, end):
+    rng, file = np.random.default_rng(seed), tmp_path_factory.mktemp("flags") / "a.annot"
+    A = rng.integers(2, size=(9, 12)).astype(float)
+    A[rng.integers(9), rng.integers(12)] = odd
+    rows = [[f"c{k}" for k in range(12)], *([f"{value:g}" for value in row] for row in A)]
+    if full:
+        rows = [[first, *row] for first, row in zip(["SNP", *"abcdefghi"], rows, strict=True)]
+    file.write_text("\n".join(map("\t".join, rows)) + end)
+    (batch,) = annotations.read_categories(file, {"variant": "snp"})
+    np.testing.assert_array_equal(batch.drop("variant", strict=False), A)
