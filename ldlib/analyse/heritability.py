@@ -15,10 +15,9 @@ from ldlib.align.to_scores import AlignedTrait, Origin
 from ldlib.analyse import evidence
 from ldlib.analyse.design import Design, Sample, Settings
 from ldlib.analyse.fitting import NO_LINE, LargeLocus, fit_lines, fit_loci, fit_two_step
-from ldlib.analyse.traits import place, with_prevalence
+from ldlib.analyse.traits import Scale, place, with_prevalence
 from ldlib.errors import InputError
 from ldlib.estimate.jackknife import Estimate
-from ldlib.estimate.liability import Scale
 from ldlib.estimate.regression import Line
 from ldlib.results import Result, as_table
 from ldlib.tables import LDScores, Region, Step, Sumstats

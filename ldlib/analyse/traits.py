@@ -1,7 +1,8 @@
-"""The traits of a study of many GWAS: reading them, the bundled example, and the people whom they share."""
+"""The traits of a study of many GWAS: reading them, their scales, the bundled example, and the people whom they share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import nan
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from ldlib.align.quality import quality_control
 from ldlib.align.to_scores import AlignedTrait, fingerprint, lay_along
 from ldlib.errors import InputError, expect
-from ldlib.estimate.liability import Scale, case_control_intercept, overlap_intercept
+from ldlib.estimate.liability import case_control_intercept, liability_factor, overlap_intercept
 from ldlib.executor import Executor
 from ldlib.read.builds import at_positions_of
 from ldlib.read.traits import Trait, parse_traits, read_trait
@@ -18,6 +19,33 @@ from ldlib.tables import LDScores, Panel, Sumstats
 
 _PEOPLE = {"shared", "correlation"}
 _STATUSES = {"shared_cases", "shared_controls", "case_then_control", "control_then_case"}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What an observed-scale heritability refers to: the kind of N that it was fitted with, and the matching P."""
+
+    sample_size: str = "N"  # or "total N" of cases and controls, or "effective N"
+    case_fraction: float | None = None  # what goes with that N, if the trait is binary
+    prevalence: float | None = None
+    binary: bool = False
+    from_data: bool = False  # the standard errors gave N, or confirmed it
+
+    @property
+    def name(self) -> str:
+        if self.binary and self.case_fraction:
+            return f"observed ({self.case_fraction * 100:.3g}% cases)"
+        return "observed"
+
+    @property
+    def lower_bound(self) -> bool:
+        """Pooled counts overstate the power of a meta-analysis whose cohorts differ in case fraction."""
+        return self.sample_size == "total N" and not self.from_data
+
+    def to_liability(self, prevalence: float | None = None) -> float:
+        """The factor to the liability scale; NaN where the prevalence or the case fraction is not known."""
+        K = self.prevalence if prevalence is None else prevalence
+        return nan if K is None or self.case_fraction is None else liability_factor(K, self.case_fraction)
 
 
 def place(gwas: Sumstats | AlignedTrait, scores: LDScores) -> AlignedTrait:

@@ -3,38 +3,10 @@
 K is the prevalence, P the case fraction of the sample, and phi the normal density at the threshold tau.
 """
 
-from dataclasses import dataclass
-from math import nan, sqrt
+from math import sqrt
 from statistics import NormalDist
 
 from ldlib.errors import InputError
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What an observed-scale heritability refers to: the kind of N that it was fitted with, and the matching P."""
-
-    sample_size: str = "N"  # or "total N" of cases and controls, or "effective N"
-    case_fraction: float | None = None  # what goes with that N, if the trait is binary
-    prevalence: float | None = None
-    binary: bool = False
-    from_data: bool = False  # the standard errors gave N, or confirmed it
-
-    @property
-    def name(self) -> str:
-        if self.binary and self.case_fraction:
-            return f"observed ({self.case_fraction * 100:.3g}% cases)"
-        return "observed"
-
-    @property
-    def lower_bound(self) -> bool:
-        """Pooled counts overstate the power of a meta-analysis whose cohorts differ in case fraction."""
-        return self.sample_size == "total N" and not self.from_data
-
-    def to_liability(self, prevalence: float | None = None) -> float:
-        """The factor to the liability scale; NaN where the prevalence or the case fraction is not known."""
-        K = self.prevalence if prevalence is None else prevalence
-        return nan if K is None or self.case_fraction is None else liability_factor(K, self.case_fraction)
 
 
 def threshold(prevalence: float) -> float:
