@@ -1,4 +1,4 @@
-"""The traits of a study of many GWAS: reading them, their scales, the bundled example, and the people whom they share."""
+"""The traits of a study: reading and placing them, their scales, an example, and the people whom they share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
