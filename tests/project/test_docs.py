@@ -8,6 +8,7 @@ import contextlib
 import inspect
 import re
 import shlex
+import shutil
 
 import pytest
 import typer
@@ -61,6 +62,8 @@ def test_commands_are_understood(page, request, tmp_path, monkeypatch):
     subcommands = typer.main.get_command(command.app).commands
     monkeypatch.chdir(ROOT)
     (tmp_path / "reports").symlink_to(ROOT / "reports")
+    for name in re.findall(r"^curl -O \S+/(\S+)", page.read_text(encoding="utf-8"), re.MULTILINE):
+        shutil.copy(next(request.getfixturevalue("reference").glob(f"data/*/{name}")), tmp_path)
     for mark, (program, *words) in commands(page):
         if program == "make":
             assert all(word in targets or "=" in word for word in words), words
@@ -102,6 +105,6 @@ def test_the_reference_has_each_public_name_with_its_options():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     for name in ldlib.__all__:
         assert re.search(rf"`{name}\b", text), name
-        if name.islower():
-            parameters = inspect.signature(getattr(ldlib, name)).parameters.values()
-            assert f"`{name}({', '.join(it.name for it in parameters if it.kind != it.VAR_KEYWORD)})`" in text
+        if inspect.isfunction(getattr(ldlib, name)):
+            parameters = inspect.signature(getattr(ldlib, name)).parameters
+            assert f"`{name}({', '.join(parameters)})`" in text
