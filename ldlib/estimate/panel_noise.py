@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
 PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
 TABLE_SHARE, LEAST_SHARE, SKEW = 0.7, 0.22, 0.2  # with frequencies, parts of that: see PanelNoise.variances
-AXIS_SHARE = 0.72  # along the main axes of LD, residuals have variance about 1 + this x b'Rb / B
-MATRIX_SHARE = 0.6
+AXIS_SHARE = 1.1  # along the main axes of LD, residuals have variance about 1 + this x b'Rb / B
+MATRIX_SHARE = 0.8
 CHANCE = 1.5  # standard errors of that inflation put down to chance
 WEAKEST_SIGNAL = 30  # z^2 at genome-wide significance: residuals are not blamed on a smaller b'Rb
 MATCHED_VARIANTS = 400  # the strongest variants, whose frequencies the reweighted panel should match

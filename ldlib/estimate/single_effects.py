@@ -18,8 +18,12 @@ TOLERANCE = 1e-3
 RUNAWAY = 1000  # an effect this many times the largest z shows that the fit diverges
 WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
 FAINT = 0.5  # a further effect needs this log Bayes factor to stay, except in the standard model
+BOOST = 1
+VAGUE = 3
+LINKED_R2 = 0.25
 NEAR_PEAK = 0.6
 CLEAR = 6
+CLEAR_IN = 3
 BASE = 1.7
 WORSE = np.geomspace(1, 30, 12)
 
@@ -109,12 +113,12 @@ class Model:
         for _ in range(3):
             fit = model.fit(fit, sweeps=3)
             fit = Fit(
-                tuple(e if e and (e.log_bayes_factor > CLEAR or not i) else None for i, e in enumerate(fit.slots))
+                tuple(e if e and (e.log_bayes_factor > (CLEAR if self.noise else CLEAR_IN) or not i) else None for i, e in enumerate(fit.slots))
             )
             noises = np.ones(1)
             if self.noise:  # the panel may be worse than it seems, which must not pass for background
                 noises = 1 + BASE * fit.explained * self.noise.share / self.noise.size * WORSE
-            background = self.information.likeliest_background(self.x - fit.total("fitted"), noises)
+            background = self.information.likeliest_background(self.x - fit.total("fitted"), noises) * (BOOST if self.noise else 1)
             if background == model.information.background:
                 break
             model = replace(self, information=replace(self.information, background=background))
@@ -148,20 +152,24 @@ class Model:
         """The t by which each variant is judged as an effect other than the strongest."""
         t = self.estimates(fit)[1] * self.information.diagonal
         for effect in sorted(fit.effects, key=lambda effect: effect.mean @ effect.fitted)[:-1]:
-            t = np.where(self.ld.r(effect.lead) ** 2 > 0.25, effect.variances, t)
+            t = np.where(self.ld.r(effect.lead) ** 2 > LINKED_R2, effect.variances, t)
         return t
 
     def refine(self, fit: Fit) -> Fit:
         """Escape local optima: start again with each credible set barred in turn, and keep any better fit."""
         sets = self.credible_sets(fit)
+        if not self.standard:  # one vague effect may be spread over two signals
+            vague = (effect for effect in fit.effects if effect not in sets and effect.log_bayes_factor > VAGUE)
+            sets |= {effect: np.flatnonzero(self.ld.r(effect.lead) ** 2 > LINKED_R2) for effect in vague}
         places = min(len(sets) + 1, len(fit.slots))  # faint effects settle slowly, so they join later
+        leads = {effect.lead for effect in sets}
         for members in sets.values():
             prior = self.prior.copy()
             prior[members] = 0
             if not prior.any():
                 continue
             rival = self.fit(replace(self, prior=prior / prior.sum()).fit(Fit((None,) * places), sweeps=2), sweeps=2)
-            if {effect.lead for effect in sets} <= {effect.lead for effect in rival.effects}:
+            if leads <= {effect.lead for effect in rival.effects} and (self.standard or len(rival.effects) <= len(fit.effects)):
                 continue
             rival = self.fit(replace(rival, slots=rival.slots + (None,) * (len(fit.slots) - places)))
             if rival.converged and rival.objective > fit.objective + WORTHWHILE and not self.stacked(rival):
