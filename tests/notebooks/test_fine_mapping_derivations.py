@@ -1,4 +1,4 @@
-"""The primer, notebooks 01 and 02 and appendix A1: they hold far from their defaults, and their checks can fail."""
+"""The primer, notebooks 01 and 02 and their appendices: they hold at other parameters, and checks can fail."""
 
 import pytest
 from breaking import unbroken_checks
@@ -6,7 +6,7 @@ from breaking import unbroken_checks
 from reports import refusal, run_notebook
 
 PRIMER, LIKELIHOOD = "00_primer", "01_summary_statistic_likelihood"
-POSTERIOR, PANELS = "02_likelihood_to_posterior", "A1_outside_panels"
+POSTERIOR, PANELS, REAL_LOCI = "02_likelihood_to_posterior", "A1_outside_panels", "A2_real_loci"
 TWO_SIGNALS = "22:32800000-33400000"
 
 
@@ -43,6 +43,11 @@ def test_the_posterior_where_the_real_locus_has_no_signal(tmp_path):
 def test_a_small_panel_with_no_drift_is_worth_its_people(tmp_path):
     report = run_notebook(PANELS, tmp_path / "out", panel_size=250, fst=0, seed=7)
     assert report.results["effective_size"] == pytest.approx(250)
+
+
+def test_ranking_by_z_misses_the_cause_even_where_n_varies_less(tmp_path):
+    report = run_notebook(REAL_LOCI, tmp_path / "out", least_share=0.7, background=1, seed=7)
+    assert report.results["missed"] < 0.05 < report.results["missed_plainly"]
 
 
 def test_a_parameter_out_of_range_is_refused(tmp_path):
@@ -125,6 +130,22 @@ MISTAKES = {
         ("- 20 * r_hat", "- 10 * r_hat"),
         ("log_bf(6, 1, 36)", "log_bf(6, t, 36)"),
         ("150, 0.6)[1]", "150, 0.42)[1]"),
+    ],
+    REAL_LOCI: [
+        ("np.diag(1 / f - 1)", "np.diag(1 - f)"),
+        ("tested.sum(axis=2) * f[pair, None]", "tested.sum(axis=2)"),
+        ("t = 1 / np.diag(K @ R)", "t = np.ones(m)"),
+        ("softmax(log_bf(*estimates(z_scaled, R + D))", "softmax(log_bf(z_scaled, 1)"),
+        ("R + background * R @ R", "R + background * R"),
+        ("1 + background * eigenvalues", "1 + background + 0 * eigenvalues"),
+        ("R + background * R @ R", "R + 100 * R @ R"),
+        ("return z_l / z_k", "return z_k / z_l"),
+        ("ldlib.fine_map(each, lacking,", "ldlib.fine_map(np.where(lacking.varies, each, np.nan), lacking,"),
+        ("np.sqrt(p_j * (1 - p_k) / (p_k * (1 - p_j)))", "np.sqrt(p_j / p_k)"),
+        ("1 + gamma_j * gamma_k * r", "1 + 2 * r**2"),
+        ("K @ [20, 18 / 0.9] / np.diag(K @ twins)", "np.array([20, 18])"),
+        ("1e9 * (np.arange(m) == lone)", "0 * (np.arange(m) == lone)"),
+        ("np.arange(100) < 50)", "np.arange(100) < 10)"),
     ],
 }
 
