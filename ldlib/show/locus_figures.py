@@ -71,7 +71,7 @@ def locus_plot(locus: LocusFit, ax: Axes | None = None) -> Figure:
     options: dict[str, Any] = {"height": 1.2 + sum(heights), "height_ratios": heights, "sharex": True}
     figure, axes = subplots(caption, len(heights), name=f"locus{locus.suffix}", ax=ax, **options)
     rows, pips = _placed(axes[-1], locus.own, locus.genes), axes[-2 if locus.genes else -1]
-    _by_ld(axes[0], rows.with_columns(y=minus_log10_p(rows["z"])), locus.lead["variant"])
+    _by_ld(axes[0], rows.with_columns(y=minus_log10_p(rows["z"])))
     if "conditional_z" in rows:
         _points(axes[1], rows.with_columns(y=minus_log10_p(rows["conditional_z"])), color=ESTIMATE)
         axes[1].set(ylabel=f"Conditional {LOG_P}")
@@ -86,7 +86,7 @@ def locus_plot(locus: LocusFit, ax: Axes | None = None) -> Figure:
 
 
 def sets_plot(locus: LocusFit, ax: Axes | None = None) -> Figure:
-    caption = "A closer view of each credible set: the PIPs of its members, which are named, and of their neighbours."
+    caption = "A closer view of each credible set: the PIPs of its members and neighbours, with up to 12 members named."
     numbers = range(1, max(len(locus.credible_sets), 1) + 1)
     heights = ([1.2, 0.5] if locus.genes else [1.2]) * len(numbers)
     options: dict[str, Any] = {"height": 1.2 * len(numbers) + sum(heights), "height_ratios": heights, "squeeze": False}
@@ -99,7 +99,7 @@ def sets_plot(locus: LocusFit, ax: Axes | None = None) -> Figure:
         margin = max(0.15 * (high - low), 0.02 * np.ptp(rows["x"].to_numpy()))
         _by_set(axes[0], rows.filter(pl.col("x").is_between(low - margin, high + margin)), number - 1)
         axes[0].set(ylabel="PIP", xlim=(low - margin, high + margin))
-        label_variants(axes[0], members)
+        label_variants(axes[0], members.head(12))
         if locus.genes:
             axes[1].sharex(axes[0])
             axes[0].tick_params(labelbottom=False)
@@ -149,8 +149,9 @@ def pair_plot(pair: PairedLocus, ax: Axes | None = None) -> Figure:
     _points(both, rows.with_columns(x="first_z", y="second_z"), color=MUTED)
     both.set(xlabel=f"z: {plain(pair.names[0])}", ylabel=f"z: {plain(pair.names[1])}")
     if pair.best.posterior[4] > 0.5:
-        _points(both, best := best.with_columns(x="first_z", y="second_z"), color=TRUTH, marker="D", s=30)
-        label_variants(both, best)
+        label = f"Likeliest shared: {plain(best['variant'][0][:20])}"
+        _points(both, best.with_columns(x="first_z", y="second_z"), color=TRUTH, marker="D", s=30, label=label)
+        both.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, handletextpad=0)
     return figure
 
 
@@ -194,7 +195,8 @@ def _name_points(ax: Axes, rows: pl.DataFrame) -> None:
     name_points(ax, rows["x"], rows["y"], labels)
 
 
-def _by_ld(ax: Axes, rows: pl.DataFrame, lead: str) -> None:
+def _by_ld(ax: Axes, rows: pl.DataFrame) -> None:
+    lead = rows.filter("inside").drop_nulls("r2_with_lead").top_k(1, by="y")["variant"][0]
     kept, band = rows.filter(pl.col("set_aside").is_null()), (5 * pl.col("r2_with_lead")).floor().clip(0, 4)
     for k, (label, colour) in enumerate(R2_BANDS.items()):
         _points(ax, kept.filter(band == k), color=colour, s=18, label=label)

@@ -35,8 +35,8 @@ def draw_genes(ax: Axes, genes: Genes, focus: float, marked: Iterable[str], lane
 
 
 def label_variants(ax: Axes, rows: pl.DataFrame) -> None:
-    """Name the first 25 rows above the axes, each with a line to its `x` and `y`. Many names stand upright."""
-    rows, (low, high) = rows.head(25).sort("x"), ax.get_xlim()
+    """Name the rows above the axes, each with a line to its `x` and `y`. Many names stand upright."""
+    rows, (low, high) = rows.sort("x"), ax.get_xlim()
     names = [name[:24] for name in rows["variant"]]
     gap, rotation = (max(map(len, names)) + 1) * _letter(ax), 0
     if gap * len(names) > 0.7 * (high - low):
