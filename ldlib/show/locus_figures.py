@@ -17,9 +17,9 @@ from ldlib.show.tracks import draw_genes, label_variants
 from ldlib.tables import chromosome_order
 
 if TYPE_CHECKING:
-    from ldlib.analyse.colocalisation import PairedLocus
     from ldlib.analyse.fine_mapping import Scan
     from ldlib.analyse.locus import LocusFit
+    from ldlib.analyse.pair import PairedLocus
     from ldlib.read.genes import Genes
 
 LOG_P = "$-\\log_{10} p$"

@@ -48,7 +48,17 @@ def label_variants(ax: Axes, rows: pl.DataFrame) -> None:
     line = {"arrowstyle": "-", "color": MUTED, "lw": 0.5, "relpos": (0.5, 0), "shrinkA": 0}
     for name, point, x in zip(names, rows["x", "y"].rows(), places, strict=True):
         above = ("data", "axes fraction")
-        ax.annotate(plain(name), point, (x, 1.06), textcoords=above, arrowprops=line, size=7.5, ha="center", va="bottom", rotation=rotation)
+        ax.annotate(
+            plain(name),
+            point,
+            (x, 1.06),
+            textcoords=above,
+            arrowprops=line,
+            size=7.5,
+            ha="center",
+            va="bottom",
+            rotation=rotation,
+        )
 
 
 def _letter(ax: Axes) -> float:
