@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ldlib.categories import COMMON, Categories, overlap_of
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.read.annotations import ANNOT_ENDINGS, files_in, find_files, genes_of, read_annot, read_regions
 from ldlib.tables import Panel, chromosome_key
 
@@ -25,11 +25,12 @@ def annotate(panel: Panel, annotations: Annotations, gene_window_kb: float) -> t
     """The panel with its categories, and whether classes of LD are to follow. Regions come with a category `base`."""
     if not 0 <= gene_window_kb < np.inf:
         raise InputError(f"gene_window_kb is {gene_window_kb}, but it is a distance from 0 up.")
-    if isinstance(annotations, str | os.PathLike):
+    if isinstance(annotations, str) or not isinstance(annotations, Sequence | Mapping):
         annotations = [annotations]
     sources = list(annotations.items()) if isinstance(annotations, Mapping) else [("", it) for it in annotations]
     regions, columns, flank = list[tuple[str, pl.DataFrame]](), list[pl.Series](), round(1000 * gene_window_kb)
     for name, source in sources:
+        expect("annotations", source, str | os.PathLike, 'Give files, folders, "genes" or "ld_maf".')
         path = Path(source).expanduser()
         if source == "genes":
             genes = genes_of(panel).frame

@@ -41,7 +41,7 @@ def _enriched(result: Partition) -> pd.DataFrame:
 
 def summary(result: Partition) -> str:
     tested, subject, total = _enriched(result), _subject(result), result.total.summary().markdown.replace("**", "")
-    if tested.empty:
+    if tested.empty or not abs(result.total.regressed.slope.z()) > 2:  # Shares of nothing have no meaning.
         return f"**No enrichment can be given for the {subject}.** {total}"
     found, among = sum(tested.clear & (tested.enrichment > 1)), counted(len(tested), "category", "categories")
     text = f"**The {subject} is enriched in {found or 'none'} of {among}**, allowing for the number of tests. "
@@ -69,7 +69,8 @@ def cautions(result: Partition) -> Iterator[Caution]:
     if result.categories.overlap is None:
         remedy = "Put the .annot files beside the scores, and give the panel's .frq files as `frequencies`."
         yield Caution("Coefficients only", f"Shares need to know how the categories overlap. {remedy}")
-    small = (table.variant_share.to_numpy() < SMALL_SHARE) | (fit.spread < min(FEW_BLOCKS, result.total.blocks / 4))
+    small = table.variant_share.between(0, SMALL_SHARE, inclusive="neither").to_numpy()
+    small = small | (fit.spread < min(FEW_BLOCKS, result.total.blocks / 4))
     redundant = np.isinf(fit.inflation)
     for topic, applies in zip(ADVICE, [small, ~redundant & (fit.inflation > COLLINEAR), redundant], strict=True):
         if applies.any():

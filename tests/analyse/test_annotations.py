@@ -97,6 +97,7 @@ def test_annotations_that_do_not_fit_the_panel_are_refused(small, human, tmp_pat
         (small, annot("order", small.frame.reverse()), "another order"),
         (small, annot("build", small.frame.with_columns(pl.col("pos") + 7)), "another build"),
         (small, annot("short", small.frame[1:]), "annotates 39 variants"),
+        (small, 5, "cannot be a int"),
         (small, "genes", "no known human build"),
         (small, tmp_path / "absent.bed", "absent.bed"),
         (human, tmp_path / "peaks.hg38.bed", "is in GRCh38, but"),

@@ -109,6 +109,7 @@ def test_a_result_is_small_and_warns_of_a_tiny_category_and_a_weak_trait(genome,
     )
     weak = partitioned_heritability(genome.gwas(np.zeros(genome.size), N, np.random.default_rng(0)), tiny)
     assert {"Small categories", "Too little signal to divide"} <= {it.topic for it in weak.cautions()}
+    assert "No enrichment can be given" in weak.summary()
     assert [weak.plot(kind).name for kind in ("enrichment", "coefficients")] == ["enrichment", "coefficients"]
 
 
