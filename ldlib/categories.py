@@ -31,7 +31,7 @@ class Categories:
     def whole(self) -> Floats:
         """The sum of categories that counts each variant once. Without `overlap` they are taken as disjoint."""
         if "base" in (names := [name.lower() for name in self.names]):
-            return np.eye(len(names))[names.index("base")]
+            return np.asarray(np.eye(len(names))[names.index("base")])
         if self.overlap is None:
             return np.ones(len(self.names))
         return np.linalg.lstsq(self.overlap[:-1, :-1], self.overlap[:-1, -1])[0].round(9)

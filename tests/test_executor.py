@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info
 
 import ldlib
 from ldlib import Executor, InputError, resume
+from ldlib.analyse import ld_scores
 from ldlib.estimate import windows
 
 CALLS, FAIL_AT = [], set()
@@ -97,8 +98,9 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
     program = """
 import os, sys, ldlib
 from ldlib import resume
+from ldlib.analyse import ld_scores
 from ldlib.estimate import windows
-windows.TASK = 8 * windows.TILE
+ld_scores.TASK = 8 * windows.TILE
 save, saves = resume.SavedWork.save, []
 def counting(*arguments):
     save(*arguments)
@@ -127,7 +129,7 @@ def cluster():
 
 
 def test_a_cluster_gives_the_local_ld_scores(cluster, monkeypatch):
-    monkeypatch.setattr(windows, "TASK", 16 * windows.TILE)
+    monkeypatch.setattr(ld_scores, "TASK", 16 * windows.TILE)
     panel = ldlib.read_panel("eur378_chr22")
     remote = ldlib.compute_ld_scores(panel, executor=Executor(cluster.scheduler_address))
     assert remote.frame.equals(ldlib.compute_ld_scores(panel).frame)

@@ -10,7 +10,7 @@ import polars as pl
 from ldlib.analyse.annotate import Annotations, annotate, categories_of, ld_maf_classes
 from ldlib.categories import COMMON
 from ldlib.errors import InputError, expect
-from ldlib.estimate.windows import SLAB_NUMBERS, TASK, Genotypes, Stretch, cut_stretches, score_stretch
+from ldlib.estimate.windows import SLAB_NUMBERS, TILE, Genotypes, Stretch, score_stretch
 from ldlib.executor import Executor
 from ldlib.read.datasets import credit
 from ldlib.read.lists import read_ids
@@ -18,6 +18,8 @@ from ldlib.results import Floats, Indices
 from ldlib.tables import Chromosomes, LDScores, Panel, Recipe, chromosome_names, is_human
 
 NOT_AUTOSOMES = ["0", "X", "Y", "XY", "PAR1", "PAR2", "Z", "W", "M", "MT"]
+TASK = 200 * TILE  # variants in one task: a whole number of tiles
+NEGLIGIBLE_MISSING = 0.001  # this share of missing calls lowers r^2 by 0.2%
 
 
 def compute_ld_scores(
@@ -97,7 +99,7 @@ def _scores(panel: Panel, frame: pl.DataFrame, unit: str, size: float, executor:
         order = np.argsort(along, kind="stable")
         rows, missing = chromosome["row"].to_numpy()[order], float(chromosome["missing"].to_numpy().mean())
         marks, first = chromosome.select("listed", "place", *columns)[order], 0
-        for stretch in cut_stretches(rows, along[order], size, panel.people, missing, plain=len(columns) == 1):
+        for stretch in _cut_stretches(rows, along[order], size, panel.people, missing, plain=len(columns) == 1):
             tasks.append((stretch, marks.slice(first - stretch.start, len(stretch.rows))))
             first += stretch.stop - stretch.start
     parts = executor.map(_score, tasks, shared=(panel.read_rows, panel.people), label="LD scores")
@@ -105,6 +107,27 @@ def _scores(panel: Panel, frame: pl.DataFrame, unit: str, size: float, executor:
     for (_, marks), part in zip(tasks, parts, strict=True):
         scores[marks["place"].filter(marks["listed"])] += part
     return pl.DataFrame(scores, columns, orient="row")
+
+
+def _cut_stretches(
+    rows: Indices, along: Floats, size: float, people: int, missing: float, plain: bool
+) -> list[Stretch]:
+    """The tasks for one chromosome, whose variants are sorted by `along`. `plain` scores have no categories."""
+    right = np.searchsorted(along, along + size + 1e-9, side="right")  # the margin keeps 1.1 within 1 of 0.1
+    left = np.searchsorted(right, np.arange(len(rows)), side="right")
+    left, right, stretches = left.astype(np.int32), right.astype(np.int32), []
+    incomplete = missing > NEGLIGIBLE_MISSING
+    by_kinship = plain and not incomplete and _kinship_is_cheaper(people, float((right - left).mean()))
+    for start in range(0, len(rows), TASK):
+        stop = min(start + TASK, len(rows))
+        low, high = int(left[start]) // TILE * TILE, -(-int(right[stop - 1]) // TILE) * TILE
+        windows = left[low:high] - low, right[low:high] - low
+        stretches.append(Stretch(rows[low:high], *windows, start - low, stop - low, incomplete, by_kinship))
+    return stretches
+
+
+def _kinship_is_cheaper(people: int, partners: float) -> bool:
+    return people <= 4096 and 3 * people + 2 * TILE < partners
 
 
 def _score(task: tuple[Stretch, pl.DataFrame], genotypes: Genotypes) -> Floats:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from math import nan
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ldlib.align.to_scores import AlignedTrait
 from ldlib.analyse.correlation import Correlation, genetic_correlation
 from ldlib.analyse.heritability import Heritability, heritability
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 UNKNOWN = Estimate.fixed()
+SKEW_COST = 8  # blocks to a degree of freedom, chosen by simulation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,11 +71,11 @@ class Partition(Result):
             return nan
         inside, outside = overlap[category], overlap[-1] - overlap[category]
         difference = self.coefficients.combined(inside[:-1] / inside[-1] - outside[:-1] / outside[-1])
-        freedom = (
-            difference.blocks
-            if self.total.settings.method == "ldsc"
-            else self.coefficients.freedom(category, difference)
-        )
+        freedom: float = difference.blocks - 1
+        if self.total.settings.method == "ldsc":
+            freedom = difference.blocks
+        elif difference.value < 0:  # Chi-squares are skewed, so a low estimate from few blocks has too small an error.
+            freedom = float(np.clip(self.coefficients.spread[category] / SKEW_COST, 1, freedom))
         return float(2 * stdtr(freedom, -abs(difference.z())))
 
     def row(self, category: int) -> dict[str, Any]:

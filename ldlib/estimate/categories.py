@@ -17,7 +17,6 @@ from ldlib.results import Floats, Indices
 
 DEPENDENT = 1e-8  # a column is left out if the earlier ones leave less than this share of it unexplained
 RIDGE = 1e-13  # keeps the equations solvable without a block that holds all of a category
-SKEW_COST = 8  # blocks to a degree of freedom, chosen by simulation
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +36,6 @@ class Coefficients:
 
     def combined(self, factors: Floats) -> Estimate:
         return Estimate.of(self.tau @ factors)
-
-    def freedom(self, category: int, estimate: Estimate) -> float:
-        """For a t test. Chi-squares are skewed, so a low estimate from few blocks comes with too small an error."""
-        usual = estimate.blocks - 1
-        return usual if estimate.value >= 0 else float(np.clip(self.spread[category] / SKEW_COST, 1, usual))
 
     def of(self, category: int) -> Estimate:
         return Estimate.of(self.tau[:, category]) if self.inflation[category] < np.inf else Estimate.fixed()

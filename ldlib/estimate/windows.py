@@ -11,10 +11,8 @@ from ldlib.estimate.genotypes import standardise
 from ldlib.results import Floats, Indices
 
 TILE = 256  # variants in one side of a matrix product
-TASK = 200 * TILE  # variants in one task: a whole number of tiles
 SLAB_NUMBERS = 2**20  # genotypes read at once
 HELD_NUMBERS = 2**26  # in each of a task's two caches
-NEGLIGIBLE_MISSING = 0.001  # this share of missing calls lowers r^2 by 0.2%
 
 Genotypes = tuple[Callable[[Indices], Floats], int]  # how to read a panel's rows, and its number of people
 Tiles = Callable[[int], Floats]  # from a tile's number to its standardised genotypes, variants x people
@@ -45,25 +43,6 @@ class Stretch:
             return range(0)
         left, right = int(self.left[self.span(tile)[-1]]), int(self.right[tile * TILE])
         return range(-(-left // TILE), -(-right // TILE) if right == len(self.rows) else right // TILE)
-
-
-def cut_stretches(rows: Indices, along: Floats, size: float, people: int, missing: float, plain: bool) -> list[Stretch]:
-    """The tasks for one chromosome, whose variants are sorted by `along`. `plain` scores have no categories."""
-    right = np.searchsorted(along, along + size + 1e-9, side="right")  # the margin keeps 1.1 within 1 of 0.1
-    left = np.searchsorted(right, np.arange(len(rows)), side="right")
-    left, right, stretches = left.astype(np.int32), right.astype(np.int32), []
-    incomplete = missing > NEGLIGIBLE_MISSING
-    by_kinship = plain and not incomplete and _kinship_is_cheaper(people, float((right - left).mean()))
-    for start in range(0, len(rows), TASK):
-        stop = min(start + TASK, len(rows))
-        low, high = int(left[start]) // TILE * TILE, -(-int(right[stop - 1]) // TILE) * TILE
-        windows = left[low:high] - low, right[low:high] - low
-        stretches.append(Stretch(rows[low:high], *windows, start - low, stop - low, incomplete, by_kinship))
-    return stretches
-
-
-def _kinship_is_cheaper(people: int, partners: float) -> bool:
-    return people <= 4096 and 3 * people + 2 * TILE < partners
 
 
 def score_stretch(stretch: Stretch, genotypes: Genotypes, A: Floats) -> Floats:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import ldlib
-from ldlib.estimate.windows import NEGLIGIBLE_MISSING
+from ldlib.analyse.ld_scores import NEGLIGIBLE_MISSING
 from ldlib.show.style import CONTRAST, ESTIMATE, plain, subplots
 from ldlib.show.text import Caution, Table, View, escape, listed, steps_table
 from ldlib.tables import LDScores

@@ -14,6 +14,7 @@ from panel_files import in_memory, simulate_genotypes, variant_table
 
 import ldlib
 from ldlib import InputError, compute_ld_scores, read_ld_scores, write_ld_scores
+from ldlib.analyse import ld_scores
 from ldlib.estimate import windows
 from ldlib.read import annotations
 from ldlib.read.genes import read_genes
@@ -48,7 +49,8 @@ def test_scores_by_category_match_the_definition_across_tiles_and_tasks(tmp_path
     file = write_annot(tmp_path_factory.mktemp("annot") / "a.annot", panel, some=A[:, 0], signed=A[:, 1])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(windows, "TILE", 4)
-        patch.setattr(windows, "TASK", 6 * 4)
+        patch.setattr(ld_scores, "TILE", 4)
+        patch.setattr(ld_scores, "TASK", 6 * 4)
         scores = compute_ld_scores(panel, annotations=file, window_variants=window, keep=panel.frame["variant"][::3])
     r2, near = np.corrcoef(counts.T) ** 2, np.abs(np.subtract.outer(range(70), range(70))) <= window
     expected = (near * (r2 - (1 - r2) / 198)) @ np.column_stack([np.ones(70), A])

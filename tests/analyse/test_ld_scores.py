@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from panel_files import in_memory, simulate_genotypes, variant_table
 
 import ldlib
+from ldlib.analyse import ld_scores
 from ldlib.estimate import windows
 
 
@@ -32,10 +33,11 @@ def test_both_methods_match_the_definition_across_tiles_and_tasks(kinship, held,
     cm = np.random.default_rng(seed).choice([0, 0, 1, 1, 2, 25], counts.shape[1]).cumsum().astype(float)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(windows, "TILE", 4)
-        patch.setattr(windows, "TASK", 6 * 4)
+        patch.setattr(ld_scores, "TILE", 4)
+        patch.setattr(ld_scores, "TASK", 6 * 4)
         patch.setattr(windows, "SLAB_NUMBERS", 3 * 4 * 21)
         patch.setattr(windows, "HELD_NUMBERS", held)
-        patch.setattr(windows, "_kinship_is_cheaper", lambda *_: kinship)
+        patch.setattr(ld_scores, "_kinship_is_cheaper", lambda *_: kinship)
         scores = ldlib.compute_ld_scores(in_memory(counts, variant_table(len(cm), cm=cm)), window_cm=window)
     np.testing.assert_allclose(scores.table.ld_score, by_definition(counts, cm, window), atol=1e-4)
 
