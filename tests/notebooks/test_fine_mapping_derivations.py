@@ -35,7 +35,7 @@ def test_the_likelihood_with_negative_ld_and_a_small_study(tmp_path):
 def test_the_posterior_where_the_real_locus_has_no_signal(tmp_path):
     values = {"r": -0.5, "signal": 3, "prior_sd": 9, "panel_size": 250, "fst": 0, "loci": 30, "seed": 7}
     report = run_notebook(POSTERIOR, tmp_path / "out", region="22:48000000-48100000", **values)
-    assert f"It finds {report.results['outside_panel'][-1]['found (%)']:.0f}% of the causal variants" in prose(report)
+    assert f"finds {report.results['outside_panel'][-1]['found (%)']:.0f}% of the causal variants" in prose(report)
     assert "No signal there is strong enough" in prose(report)
     assert len(report.results["small_example"]) == 8
 
