@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from ldlib.run import command
 from ldlib.run.jobs import shipped_notebooks
 from ldlib.run.page import render
-from reports import ROOT
+from reports import ROOT, Report
 
 pytestmark = pytest.mark.browser
 A4_TEXT_WIDTH = 680  # In pixels, inside the page's margins.
@@ -69,11 +69,33 @@ def test_a_report_renders_loads_nothing_and_prints(path, page, tmp_path):
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth && image.alt).length") == figures
     assert ([url for url in requests if not url.startswith("data:")], complaints) == ([path.as_uri()], [])
 
+    captions = page.locator("figcaption b").all_text_contents()
+    assert captions == [f"Figure {k + 1}." for k in range(len(captions))]
+    assert len(captions) == figures
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
     page.emulate_media(media="print")
     page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
     assert page.evaluate(TOO_WIDE) == []
     assert page.evaluate("[...document.querySelectorAll('details p')].every(answer => answer.checkVisibility())")
     assert page.pdf(format="A4").count(b"/Subtype /Image") >= figures
+
+
+def test_a_reader_can_point_at_a_variant_enlarge_a_figure_and_keep_the_contents(page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto((ROOT / "reports/apoe/report.html").as_uri())
+    figure = page.locator("figure").first
+    lead = figure.locator("circle", has_text="rs429358").first
+    lead.hover()
+    assert re.search("rs429358.*45,411,941.*PIP", page.locator("circle:hover").text_content(), re.DOTALL)
+    page.get_by_role("heading", name="Provenance").scroll_into_view_if_needed()
+    expect(page.locator("nav.contents")).to_be_in_viewport()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    figure.locator("label").click()
+    assert figure.locator("img").bounding_box()["width"] > 800
 
 
 @pytest.fixture
@@ -85,6 +107,10 @@ def lab(tmp_path):
     for cell in notebook.cells:
         cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})
     nbformat.write(notebook, start)
+    analysis = start.parent / "analyses" / "fine_mapping.ipynb"
+    analysis.write_text(
+        analysis.read_text(encoding="utf-8").replace(r"out: str = \"\"", r"out: str = \"mine\""), "utf-8"
+    )
     token, log = secrets.token_hex(), tmp_path / "log"
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     options = [*LAB_OPTIONS, "--allow-root", f"--IdentityProvider.token={token}"]
@@ -103,7 +129,7 @@ def lab(tmp_path):
         server.wait()
 
 
-def test_jupyterlab_opens_the_start_page_runs_it_and_follows_a_link(lab, page):
+def test_jupyterlab_runs_the_start_page_follows_a_link_and_saves_a_report(lab, page, tmp_path):
     page.set_viewport_size({"width": 1200, "height": 3600})  # JupyterLab draws only the cells in view.
     page.goto(lab)
     wait = {"timeout": 90_000}
@@ -112,6 +138,16 @@ def test_jupyterlab_opens_the_start_page_runs_it_and_follows_a_link(lab, page):
     expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle", **wait)
     shown.locator("a[href*='fine_mapping.ipynb']").first.click()
     expect(page.locator(".lm-DockPanel-tabBar .lm-mod-current")).to_contain_text("fine_mapping.ipynb", **wait)
+
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle", **wait)
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).click()
+    saved, deadline = Report(tmp_path / "notebooks/analyses/mine"), time.monotonic() + 200
+    while not saved.folder.exists():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(500)
+    assert (saved.record["notebook"], saved.record["edited"]) == ("fine_mapping", False)
+    assert "<figcaption>" in saved.html
 
     page.locator(".lm-DockPanel-tabBar").get_by_text("00_start_here.ipynb").click()
     page.get_by_role("menuitem", name="Run", exact=True).click()
