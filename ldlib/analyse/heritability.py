@@ -157,8 +157,11 @@ class Heritability(Fitted):
             return (
                 f"Its variants span {self.genome_covered:.2%} of the genome, which is too little to extrapolate from."
             )
-        if slope.z(most) > 4:
-            return f"A sample size of {self.mean_n:,.0f} would make it {slope.value:,.1f}, so N is too small. Check it."
+        if slope.z(most) > 2:
+            return (
+                f"A sample size of {self.mean_n:,.0f} would make it {slope.value:,.1f}, so N is too small. "
+                "Check that N counts people, and not studies or missing calls."
+            )
         return ""
 
     @property

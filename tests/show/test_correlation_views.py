@@ -142,3 +142,10 @@ def test_every_figure_has_a_caption_and_can_be_drawn_in_given_axes(kind):
     figure = Figure()
     assert fits.plot(kind, ax=figure.subplots()) is figure
     figure.draw_without_rendering()
+
+
+def test_a_count_of_studies_in_place_of_n_gives_no_heritability(reference):
+    table = ldlib.read_sumstats("giant_bmi").table[["variant", "effect_allele", "other_allele", "z"]]
+    fit = ldlib.heritability(ldlib.read_sumstats(table.assign(N=25)), ldlib.read_ld_scores("eur"))
+    assert np.isnan(fit.h2)
+    assert "Check that N counts people" in fit.summary()
