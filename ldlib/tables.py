@@ -303,6 +303,8 @@ class LDScores(Variants, Result):
         return groups.agg(**columns, highest_at=peak).to_pandas()
 
     def check_for_regression(self, weights: LDScores | None = None) -> None:
+        if self.m is None:  # as `replace(scores, m=scores.m_all)` can leave it
+            raise InputError(f"{self.source} has no .l2.M files, so it does not count all variants. Keep its own `m`.")
         if not self.m > 0:
             raise InputError(
                 f"{self.source} counts no common variants, so it can only be the weights. Heritability needs the "

@@ -114,6 +114,10 @@ LAYOUTS = {
     "PLINK 1.9 .qassoc": "CHR=chrom SNP=site BP=pos NMISS=n BETA=b SE=se R2='0.001 T=z P=p",
     "METAL, renamed": "SNP=id EA=ea NEA=oa Freq1=f Weight=n Zscore=z P=p Direction='+?",
     "PheWeb": "chrom=chrom pos=pos ref=oa alt=ea rsids=ids nearest_genes='A,B pval=p beta=b sebeta=se af=f",
+    "GENESIS": "variant.id=id chr=chrom pos=pos n.obs=n freq=f Score='3 Score.SE='2 Score.Stat=z Score.pval=p Est=b Est.SE=se"
+    " effect.allele=ea other.allele=oa",
+    "MVP, in the GWAS Catalog": "chromosome=chrom base_pair_location=pos effect_allele=ea other_allele=oa odds_ratio=or"
+    " standard_error='#NA effect_allele_frequency=f p_value=p rsid=id ci_upper=high ci_lower=low alt=last n=n r2='0.9 q_pval='0.1",
     "Plainly named columns": "rsID=id EffectAllele=ea OA=oa B=b StdErr=se CaseN=cases ControlN=controls",
 }  # fmt: skip
 

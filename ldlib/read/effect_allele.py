@@ -58,12 +58,21 @@ class EffectAllele:
             return self._name, []
         if frequency_owner(self._layout):
             raise self._ambiguous(f"{self._layout['frequency']} is named for the other allele")
+        if "frequency" not in self._layout and simple(self._name).startswith("alt"):
+            for name in self._layout.names:
+                if re.fullmatch("ref(allele)?fre?q", simple(name)):
+                    raise self._ambiguous(f"{name} is named for the other allele")
         is_reference, opposed = self._evidence()
-        if len(opposed) >= 10 and opposed.sum() > 0.6 * len(opposed):
+        is_always_reference = len(is_reference) >= 30 and is_reference.sum() > 0.97 * len(is_reference)
+        most = 0.6 if len(opposed) >= 200 else 0.85  # At one locus, another ancestry can differ at many variants.
+        if len(opposed) >= 10 and opposed.sum() > most * len(opposed):
             raise self._ambiguous(f"{self._layout['frequency']} is the other allele's frequency in Europeans")
         if len(opposed) >= 10 and opposed.sum() < 0.3 * len(opposed):
+            if is_always_reference and not re.search("^ea|effect|tested|coded|1", simple(self._layout["frequency"])):
+                note = f"{self._name} was assumed to be the effect allele, though it is always the genome's reference."
+                return f"{self._name} (assumed)", [note]
             return f"{self._name} (assumed, and borne out by its frequencies)", []
-        if len(is_reference) >= 30 and is_reference.sum() > 0.97 * len(is_reference):
+        if is_always_reference:
             raise self._ambiguous("it is always the genome's reference allele, which most tools do not count")
         if len(is_reference) >= 30 and is_reference.sum() < 0.03 * len(is_reference):
             return f"{self._name} (assumed, and borne out by the reference genome)", []

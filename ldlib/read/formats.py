@@ -33,7 +33,7 @@ SYNONYMS = {
     "p": "p pval p_value gc_pvalue robust_p_value",
     "log_p": "logp logpval logpvalue",
     "n": """n n_total total_n ntot sample_size total_sample_size n_samples num_samples nr_samples obs_ct nmiss
-        n_analyzed n_informative nobs""",
+        n_analyzed n_informative nobs nsample""",
     "cases": "cases n_case n_cases ncas nca case_n cases_n num_cases total_cases case_ct case_count",
     "controls": """controls n_control n_controls n_ctrl n_ctrls ncon nco control_n controls_n num_controls ctrl_ct
         control_count""",
@@ -42,19 +42,25 @@ SYNONYMS = {
     "case_fraction": "case_fraction",
     "frequency": """frequency effect_allele_frequency effect_allele_freq eaf eafreq effect_af freq_effect_allele
         freq_tested_allele freq_tested_allele_in_hrs coded_allele_freq af1 a1freq a1frq freq1 freq_a1 frq_a1 eaf_a1
-        freq_allele1 freq_allele1_hapmapceu af_allele2 af2 a2freq freq_a2 af_alt alt_af alt_freq freq frq af
-        allele_freq allele_frequency frq_u f_u fcon af_controls""",
+        freq_allele1 freq_allele1_hapmapceu af_allele2 af2 a2freq freq_a2 af_alt alt_af alt_freq pooled_alt_af
+        freq frq af allele_freq allele_frequency frq_u f_u fcon af_controls""",
     "maf": "maf minor_af impmaf minor_allele_frequency",
     "minor_allele": "minor_allele",
-    "info": "info impinfo imputation_info info_score mach_r2 imputation_quality rsq imp_rsq imputation_r2 dr2",
-    "test": "test model",
+    "info": """info impinfo imputation_info info_score mach_r2 imputation_quality rsq imp_rsq imputation_rsq
+        imputation_r2 imp_r2 r2_imp info_r2 minimac_r2 dr2""",
+    "test": "test model genetic_model inheritance",
     "gene": "molecular_trait_id phenotype_id probe_id probe gene_id gene protein",
     "gene_name": "gene_symbol gene_name",
     "tissue": "tissue tissue_id cell_type qtl_group",
     "trait": "trait phenotype pheno phenocode outcome",
 }
 LABELS = ("gene", "gene_name", "tissue", "trait")  # what tells apart the studies in a file's rows
-OTHER_LABELS = "(?<!nearest)gene(?!tic)|protein|probe|transcript|tissue|cell|pheno|trait|study|cohort|ancestry|^pop|sex"
+OTHER_LABELS = (
+    "(?<!nearest)gene(?!tic)|protein|probe|transcript|tissue|cell|pheno|trait|study|cohort|ancestry|^pop|sex|^ens[eg]"
+    "|symbol|group|^(analysis|analyte|aptamer|assay|biomarker|condition|cpg|dataset|disease|endpoint|exon|exposure"
+    "|feature|intron|metabolite|peak|pid|seq|target|timepoint|uniprot)(id|name)?$"
+)
+NOT_LABELS = "(n|nr|num|number)(of)?(stud|cohort)|direction"  # a meta-analysis's tallies
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ def _alleles(effect: str, other: str, **columns: str) -> dict[str, str]:
     return {"effect_allele": effect, "other_allele": other, **columns}
 
 
-_SAIGE = _alleles("Allele2", "Allele1", beta="BETA", t="")
+_SAIGE = _alleles("Allele2", "Allele1", t="")
 _HARMONISED = {"variant": "hm_rsid", "chrom": "hm_chrom", "pos": "hm_pos", "frequency": "hm_effect_allele_frequency"}
 _HARMONISED |= {name: f"hm_{name}" for name in ("beta", "odds_ratio", "ci_lower", "ci_upper")} | {"z": "", "t": ""}
 _VCF = _alleles("ALT", "REF", beta="ES", t="EZ", n="SS", n_effective="NE", cases="NC", info="SI")
@@ -83,11 +89,16 @@ _CATALOGUE = _alleles("alt", "ref", info="r2", allele_count="ac", allele_number=
 _GTEX = _alleles(
     "", "", beta="slope", se="slope_se", p="pval_nominal", gene="phenotype_id gene_id", minor_count="ma_count"
 )
-_MTAG = _alleles("A1", "A2", z="mtag_z", beta="mtag_beta", se="mtag_se", p="mtag_pval", frequency="FRQ meta_freq")
+_MTAG = _alleles("A1", "A2", z="mtag_z", beta="mtag_beta", se="mtag_se", p="mtag_pval")
+_MTAG |= {"frequency": "FRQ freq meta_freq"}
 _COJO = _alleles("refA A1", "A2", beta="bC bJ", se="bC_se bJ_se", p="pC pJ bC_pval")
 _SEM = _alleles("A1", "A2", z="Z_Estimate", beta="est", se="se_c SE", p="Pval_Estimate", chi_square="")
 _GBMI = {role: f"inv_var_meta_{name} all_inv_var_meta_{name}" for role, name in (("beta", "beta"), ("se", "sebeta"))}
 _GBMI |= _alleles("ALT", "REF", p="inv_var_meta_p all_inv_var_meta_p", frequency="all_meta_AF")
+_GBMI |= {role: f"{SYNONYMS[role]} all_inv_var_meta_{role}" for role in ("cases", "controls")}
+_GBMI |= {"n": f"all_meta_sample_N {SYNONYMS['n']}"}
+_RVTESTS = _alleles("ALT", "REF", beta="ALT_EFFSIZE EFFECT BETA", t="", frequency="AF ALL_AF")
+_GENESIS = {"z": "Score.Stat Wald.Stat", "beta": "Est", "se": "Est.SE", "p": "Score.pval Wald.pval"}
 _GEM = {"beta": "Beta_Marginal", "se": "robust_SE_Beta_Marginal SE_Beta_Marginal"}
 _GEM |= _alleles("Effect_Allele", "Non_Effect_Allele", p="robust_P_Value_Marginal P_Value_Marginal")
 _LDAK = _alleles("A1", "A2", beta="Effect Log_OR Approx_Log_OR", se="SE SD Approx_SE Approx_SD", p="Wald_P Score_P")
@@ -102,6 +113,7 @@ FORMATS = (
         "hm_effect_allele",
         _alleles("hm_effect_allele", "hm_other_allele", **_HARMONISED),
     ),
+    Format("MVP, in the GWAS Catalog", "effect_allele other_allele r2 q_pval|case_af", {"info": "r2"}),
     Format(
         "GWAS-SSF",
         "chromosome base_pair_location effect_allele other_allele",
@@ -113,17 +125,18 @@ FORMATS = (
     Format(
         "eQTLGen", "SNPChr AssessedAllele Gene", _alleles("AssessedAllele", "OtherAllele", gene="Gene"), build="GRCh37"
     ),
-    Format("MTAG", "A1 A2 mtag_z", _MTAG),
+    Format("MTAG", "A1 A2 mtag_z|mtag_beta", _MTAG),
     Format("GCTA COJO or mtCOJO", "refA|A1 bC_se|bJ_se", _COJO),
     Format("GenomicSEM", "A1 A2 Z_Estimate", _SEM),
     Format("GBMI", "REF ALT inv_var_meta_beta|all_inv_var_meta_beta", _GBMI),
     Format("GEM", "Effect_Allele Beta_Marginal", _GEM),
     Format("LDAK .assoc", "Predictor A1 Wald_Stat|Score_Stat", _LDAK),
     Format("LDAK summaries", "Predictor A1 Z|Direction", _alleles("A1", "A2", t="", chi_square="Stat")),
-    Format("GMMAT", "POS A1 A2 AF PVAL VAR|converged", _alleles("A2", "A1")),
+    Format("GMMAT", "A1 A2 AF PVAL VAR|converged", _alleles("A2", "A1")),
     Format("GMMAT on GDS", "REF ALT MISSRATE SCORE VAR", _alleles("ALT", "REF")),
     Format("GEMMA", "rs ps allele1 allele0", _alleles("allele1", "allele0", p="p_wald p_lrt p_score")),
-    Format("rvtests", "REF ALT N_INFORMATIVE", _alleles("ALT", "REF", beta="ALT_EFFSIZE EFFECT BETA", t="")),
+    Format("rvtests", "REF ALT N_INFORMATIVE", _RVTESTS),
+    Format("GENESIS", "variant.id Est Est.SE", _GENESIS),
     Format("EPACTS", "BEG|BEGIN MARKER_ID NS", _EPACTS),
     Format("Hail", "locus alleles", _alleles("", "", variant="locus", alleles="alleles")),
     Format("LDpred", "SNP_ID REF ALT REF_FRQ", _alleles("REF", "ALT", frequency="REF_FRQ")),

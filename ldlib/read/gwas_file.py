@@ -203,13 +203,17 @@ def _additive(first: pl.DataFrame, layout: Layout) -> list[Selection]:
     tests = sorted(set(first["test"].drop_nulls().unique().str.to_uppercase())) if "test" in layout else []
     if not tests:
         return []
+    reason = "A covariate or a test that is not additive"
+    if layout.format.name == "rvtests":  # It names the variant's own row for the variant.
+        return [(reason, lambda rows: rows["test"].str.contains(r"^(\w+:|rs)\d+"))]
     wanted = next((test for test in tests if test in ("ADD", "ADDITIVE")), tests[0])
-    if wanted not in ("ADD", "ADDITIVE") and (len(tests) > 1 or re.match("DOM|REC|GENO|HOM|HET", wanted)):
+    is_other = re.match("DOM|REC|GENO|HOM|HET|OVERDOM|ADDX|ADD-INT", wanted)
+    if wanted not in ("ADD", "ADDITIVE") and (len(tests) > 1 or is_other):
         raise InputError(
             f"{layout.source} has the tests {tests[:8]} but not ADD, and these methods need additive effects. Run "
             'the GWAS with the additive test or, if these all are additive, give columns={"test": None}.'
         )
-    return [("A covariate or a test that is not additive", lambda rows: rows["test"].str.to_uppercase() == wanted)]
+    return [(reason, lambda rows: rows["test"].str.to_uppercase() == wanted)]
 
 
 def _frequency_and_info(layout: Layout, sample: pl.DataFrame, alleles_in_id: bool) -> dict[str, pl.Expr]:

@@ -70,6 +70,9 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
     panel_noise = sample.select(((precision - rounding - full) / leverage).filter(p < 0.3).quantile(0.99)).item() or 0
     panel_noise = max(panel_noise, 0)
     noise = 0.02 + 4 / n.sqrt() + rounding + 2 * panel_noise * (leverage + panel_noise)
+    noise += (
+        2 * (pl.col("z") ** 2 / n).log1p()
+    )  # A score test's SE, unlike a regression's, ignores the variant's effect.
     if math.exp(full) < 0.35 or has_odds_ratios:  # A large log odds ratio moves its own SE.
         noise += pl.col("beta").abs() * (1 - 2 * p) + pl.col("beta") ** 2 / 4
     is_thin = ((precision < full - (noise / 2).clip(0.03)) & (p > 0.01) & is_autosomal).fill_null(False)
@@ -78,12 +81,17 @@ def with_implied_size(gwas: Sumstats, *, has_odds_ratios: bool) -> Sumstats:
 
     values = pl.lit(stated.values) if stated else pl.lit(1.0)
     kind, findings = stated.kind if stated else "effective N", []
-    if is_binary and (has_odds_ratios or ratio < 2.5):  # A linear model's ratio would be 4 or more.
+    is_log_odds = has_odds_ratios or ratio < 2.5  # A linear model's ratio would be 4 or more.
+    if (cases := gwas.case_fraction) and 0.3 < ratio * (cases * (1 - cases)) ** 2 < 2:
+        is_log_odds = (
+            False  # These are the SEs of a linear model of 0 and 1, even if exp(beta) is called an odds ratio.
+        )
+    if is_binary and is_log_odds:
         implied = f"an effective N of {ratio * sample.select(pl.median('stated')).item():,.0f}"
         if stated and not _LEAST_RATIO[kind] < ratio < 5:
             raise InputError(
                 f"The standard errors of {gwas.source} imply {implied}, which is {ratio:.2g} times what its N "
-                f"({gwas.reading['N']}) allows. {_REMEDY}."
+                f"({gwas.reading['N']}) allows. {_REMEDY}. Odds ratios made from a linear model need the counts."
             )
         if stated is None or (kind != "effective N" and ratio < 0.95):
             values, kind = ratio * pl.col("stated"), "effective N"

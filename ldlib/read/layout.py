@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ldlib.errors import InputError, suggest
-from ldlib.read.formats import FORMATS, LABELS, OTHER_LABELS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
+from ldlib.read.formats import FORMATS, LABELS, NOT_LABELS, OTHER_LABELS, PAIRED_ALLELES, PLAIN, SYNONYMS, Format
 from ldlib.read.text import simple
 
 EFFECTS = ("z", "beta", "odds_ratio", "t")
@@ -53,7 +53,7 @@ def _words(*roles: str) -> set[str]:
 
 def _keys(source: str, names: Sequence[str]) -> list[str]:
     """Simple column names. GEMMA's n_miss counts missing people, and PLINK's NMISS the others."""
-    keys = ["" if name.lower() == "n_miss" else re.sub(r"^(frq[au])\d+$", r"\1", simple(name)) for name in names]
+    keys = [re.sub(r"^(frq[au])\d+$", r"\1", simple(re.sub(r"(?i)^n[._ ]miss$", "", name))) for name in names]
     if ".ma." in f"{source.lower()}." and len(keys) == len(_GCTA) and set(keys) != set(_GCTA):
         return _GCTA  # GCTA reads by position
     return keys
@@ -124,7 +124,11 @@ def find_layout(source: str, names: Sequence[str], chosen: Mapping[str, str | No
     settled = set(chosen).union(*(group for group in _RIVALS if any(role in columns for role in group)))
     settled |= {"cases", "controls"} if "n" in columns else set()
     wanted = {role: words for role, words in {**SYNONYMS, **form.columns}.items() if role not in settled}
-    wanted |= {role: SYNONYMS[role] for role in ("effect_allele", "other_allele") if wanted.get(role) == ""}
+    # Where a format keeps its alleles in the id, columns take their place only if they say more than a bare A1 does.
+    plain = [word for word in SYNONYMS["effect_allele"].split() if word not in ("a1", "allele1")]
+    if "effect_allele" in columns or any(simple(word) in keys for word in plain):
+        usual = {"effect_allele": " ".join(plain), "other_allele": SYNONYMS["other_allele"]}
+        wanted |= {role: words for role, words in usual.items() if wanted.get(role) == ""}
     if "effect_allele" in columns and "other_allele" in wanted:
         wanted["other_allele"] += f" {form.columns.get('effect_allele', '')}"
     wanted["spare_allele"] = PAIRED_ALLELES  # as in PLINK 2, where the other allele is REF or ALT
@@ -141,7 +145,7 @@ def find_layout(source: str, names: Sequence[str], chosen: Mapping[str, str | No
     if any(role in columns for role in EFFECTS):
         columns.pop("sign", None)
     for i, key in enumerate(keys):
-        if re.search(OTHER_LABELS, key) and i not in columns.values():
+        if re.search(OTHER_LABELS, key) and not re.match(NOT_LABELS, key) and i not in columns.values():
             columns[f"label {i}"] = i
     for role in [role for role in P_VALUES if role in columns][1:]:
         del columns[role]

@@ -160,7 +160,8 @@ class Statistic:
         """METAL and others print four decimals, which leaves a large study's SE with one or two digits."""
         effect, se = effects
         unit = max(rounding_unit(effect), rounding_unit(se))
-        if effects.height >= 100 and (se < 30 * unit).sum() > len(se) / 2:
+        fewest = 10 if effect.name == "odds_ratio" else 100
+        if effects.height >= fewest and (se < 30 * unit).sum() > len(se) / 2:
             self._rounding = unit / 2
             self.description += f", with the digits lost to rounding restored from {self.layout[self._p]}"
 

@@ -63,6 +63,7 @@ COUNTS = {"cases": 10_000, "controls": 90_000}  # an effective N of 36,000 in on
         (study(1, 20_000, 4), COUNTS, (20_000, "effective N", True)),
         (study(1, 20_000, 4, panel=500), COUNTS, (20_000, "effective N", True)),
         (study(1, 100_000, 0.09), COUNTS, (36_000, "total N", False)),  # a linear model of 0 and 1
+        (study(1, 100_000, 0.09, effect="OR"), COUNTS, (36_000, "total N", False)),
         (study(1, 20_000, 4, effect="OR"), {"n": 100_000}, (20_000, "effective N", True)),
         (study(1, 20_000, 4, effect="OR"), {}, (20_000, "effective N", True)),
         (study(1, 20_000, 4, effect="OR"), {"n_effective": 21_000}, (21_000, "effective N", False)),
@@ -94,3 +95,8 @@ def test_odds_ratios_beside_a_beta_do_not_make_a_trait_binary(ratio):
 def test_chromosome_x_sets_no_standard():
     autosomes, x = study(0, 100_000).with_columns(CHR=pl.lit("1")), study(1, 150_000).with_columns(CHR=pl.lit("X"))
     assert not ldlib.read_sumstats(pl.concat([autosomes[500:], x[:500]]), n=100_000).size.from_data
+
+
+def test_a_strong_locus_of_score_tests_keeps_its_n():
+    table = study(0, 5000).with_columns(BETA=pl.col("SE") * np.random.default_rng(0).uniform(0, 45, VARIANTS))
+    assert not ldlib.read_sumstats(table, n=5000).size.from_data

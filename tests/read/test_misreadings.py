@@ -167,7 +167,7 @@ def test_a_guess_that_the_data_contradict_is_refused(read, height, site, layout,
     ("layout", "untested"),
     [
         ("A1=ea A2=oa BETA=b SE=se", False),
-        ("A1=oa A2=ea FRQ=g BETA=minus_b SE=se", False),
+        ("A1=oa A2=ea AF1=g BETA=minus_b SE=se", False),
         ("A1=oa A2=ea Z=z N=n", False),  # ldsc's own format defines A1
         ("A1=first A2=last BETA=b SE=se", True),
     ],
@@ -207,3 +207,69 @@ def test_inputs_that_would_fill_memory_are_refused_under_a_cap(tmp_path, fault):
     )
     assert message in printed
     assert megabytes < 800
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "locus=locus alleles=hail CHR=chrom POS=pos Allele1=oa Allele2=ea AF_Allele2=f BETA=b SE=se N=n",
+        "variant=site A1=oa A2=ea n_complete_samples=n beta=b se=se",
+        "SNP=id A1=oa A2=ea N=n AF=f SCORE=b VAR=variance PVAL=p",
+        "SNP=id A1=ea A2=oa Z='0.3 N=n mtag_beta=b mtag_se=se",
+        "SNP=site REF=oa ALT=ea all_meta_N='25 all_inv_var_meta_beta=b all_inv_var_meta_sebeta=se"
+        " all_inv_var_meta_cases=cases all_inv_var_meta_controls=controls",
+        NAMED + "Z=z N.miss='45 Nsample=n",
+    ],
+)
+def test_relatives_of_known_formats(read, layout):
+    table = read(laid_out(TRUTH, layout)).table
+    np.testing.assert_allclose(table.z, TRUTH.z)
+    assert (list(table.effect_allele), set(table.n)) == (list(TRUTH.ea), {N})
+
+
+def test_the_wald_test_of_rvtests_loses_only_its_covariates(read):
+    table = laid_out(TRUTH, "CHROM=chrom POS=pos REF=oa ALT=ea N_INFORMATIVE=n Test=locus Beta=b SE=se")
+    np.testing.assert_allclose(read(pd.concat([table, table.assign(Test="age", Beta=0)])).table.z, TRUTH.z)
+
+
+@pytest.mark.parametrize("column", ["ENSG", "SeqId", "exposure", "metabolite_name", "sample_group"])
+def test_other_names_for_a_trait_keep_rows_apart(read, column):
+    with pytest.raises(InputError, match=f"more than one {column}"):
+        read(two_studies(NAMED + "Z=z", column))
+
+
+def test_a_count_of_cohorts_names_no_study(read):
+    table = laid_out(TRUTH, NAMED + "Z=z N=n N_cohorts='9")
+    np.testing.assert_allclose(read(pd.concat([table, table[:2].assign(Z=0, N=50, N_cohorts=1)])).table.z, TRUTH.z)
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        (NAMED + "Z=z genetic_model='recessive", "additive"),
+        (LAYOUTS["SAIGE"] + " BETA_c='1 SE_c='1 p.value_c='0.3", "a result in BETA and another"),
+        (NAMED + "Z=z TEST='ADD-INT_SNPxAGE", "additive"),
+        ("SNP=id REF=ea ALT=oa REF_FRQ=f Z=z", "REF_FRQ is named for the other allele"),
+    ],
+)
+def test_other_tests_results_and_alleles_are_refused(read, layout, message):
+    with pytest.raises(InputError, match=message):
+        read(laid_out(TRUTH, layout))
+
+
+def test_a_short_file_of_rounded_odds_ratios_takes_z_from_p(read):
+    table = laid_out(TRUTH, NAMED + "OR=or SE=se P=p").round({"OR": 2, "SE": 2})
+    table = table[table.OR != 1]
+    np.testing.assert_allclose(read(table).table.z, TRUTH.z[table.index], atol=0.01)
+
+
+def test_a_frequency_of_no_named_allele_does_not_vouch_for_the_reference_allele(read):
+    height = ldlib.read_sumstats("height").table[::40]
+    table = height[["variant", "z"]].assign(A1=height.effect_allele, A2=height.other_allele)
+    assert read(table.assign(FRQ=height.frequency)).allele_assumed
+    assert not read(table.assign(EAF=height.frequency)).allele_assumed
+
+
+def test_scores_without_a_count_of_all_variants_say_so():
+    with pytest.raises(InputError, match=r"no \.l2\.M files"):
+        ldlib.LDScores(frame=pl.DataFrame(), source="mine", m=None).check_for_regression()
