@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from heapq import nlargest
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -18,11 +19,11 @@ from ldlib.analyse.pair import COLUMNS, PairedLocus, Priors, compare, with_whole
 from ldlib.analyse.prepare import Origin, require_variants
 from ldlib.analyse.simulate import simulate_locus
 from ldlib.analyse.studies import WHOLE_CHROMOSOME, Given, Study, near_signals, read_near
-from ldlib.errors import InputError
+from ldlib.errors import InputError, expect
 from ldlib.estimate.colocalisation import SharedSamples, shared_samples
 from ldlib.read.genes import Genes, read_genes
 from ldlib.read.sumstats import read_sumstats
-from ldlib.read.traits import read_trait
+from ldlib.read.traits import Trait, read_trait
 from ldlib.results import Result
 from ldlib.tables import LDMatrix, Panel, Region, Sumstats
 
@@ -128,6 +129,8 @@ def colocalise(
         raise InputError(
             "Colocalisation needs a second study. Give a GWAS and another, or a QTL file, as first,second."
         )
+    for each in first, *others:
+        expect("first or second", each, Sumstats | Trait | str | PathLike | Mapping, "Give a path, or read a data frame with `read_sumstats`.")
     chosen, priors = Region.parse(region) if region else None, Priors(p1, p2, p12, p12_sets)
     gwas = near_signals(first if isinstance(first, Sumstats) else read_trait(first, region=region), chosen, threshold)
     one = Study.first(gwas, others[0], fitter, threshold, quality)
@@ -143,7 +146,7 @@ def colocalise(
         with TemporaryDirectory(prefix="ldlib-") as folder:
             study = one.partner(*read_near(other, one.gwas, near, Path(folder)), other_fitter, quality, genes)
             origins.append(study.origin)
-            samples.append(shared_samples(*study.paired_z(one)))
+            samples.append(shared_samples(*study.paired_z(one, [each for each in reaches if each])))
             for side, locus in zip(sides, reaches.items(), strict=True):
                 pairs = [compare(side, each, priors) for each in study.sides(*locus, every_gene=len(sides) == 1)]
                 rows.append(pl.DataFrame([row for pair in pairs for row in pair.rows], COLUMNS | {"leads": pl.Boolean}))

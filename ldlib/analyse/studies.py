@@ -141,22 +141,23 @@ class Study:
         names = dict(zip(qtl.genes, (genes or read_genes("GRCh38")).names_of(qtl.genes), strict=True)) if qtl else {}
         return Study(aligned.origin, replace(gwas, frame=frame), unplaced, fitter, on_ld, qtl, names)
 
-    def paired_z(self, first: Study) -> tuple[Floats, Floats]:
-        """Both GWAS at the variants that they share."""
+    def paired_z(self, first: Study, tested: list[Region]) -> tuple[Floats, Floats]:
+        """Both GWAS where they share a variant, apart from the loci, at which one signal can make all z agree."""
         rows = self.gwas.frame.drop_nulls("partner").filter(self.qtl is None)
+        rows = rows.filter(~within(tested)(rows))
         return first.gwas.frame["z"].gather(rows["partner"]).to_numpy(), rows["z"].to_numpy()
 
     def loci(self, region: Region | None, threshold: float) -> dict[Region | None, Region | None]:
         """Each region to test, with the stretch to fit. A GWAS that holds only one locus is tested whole."""
+        if not _is_placed(self.gwas):
+            if region or len(self.gwas) > MOST_UNPLACED:
+                raise InputError("Neither GWAS has positions, so no locus can be cut from them. Give a `panel`.")
+            return {None: None}
         loci, whole = find_loci(self.gwas, threshold=threshold, human=not region), one_locus(self.gwas.frame)
         if region:
             return {region: reach_of(region, loci)}
         if whole and len(loci) < 2 and not any(step.reason == FAR for step in self.gwas.steps):
             return {whole: widened(whole, MARGIN)}
-        if not _is_placed(self.gwas):
-            if len(self.gwas) > MOST_UNPLACED:
-                raise InputError("Neither GWAS has positions, and they hold more than one locus. Give a panel.")
-            return {None: None}
         if not loci:
             raise _nothing_to_test(self.gwas, None, threshold)
         return {locus: reach_of(locus, [locus]) for locus in loci}
