@@ -63,7 +63,8 @@ class Side:
         se, prior_sd = (n * variance) ** -0.5, 0.15
         if origin.balanced:  # log odds
             se, prior_sd = 2 * se, 0.2
-        factors = approximate_log_bayes_factors(z, se, prior_sd=prior_sd, n=n, ld=ld) if len(z) else z
+        exact = ld if ld and ld.in_sample else None  # An outside panel predicts a missing cohort too poorly.
+        factors = approximate_log_bayes_factors(z, se, prior_sd=prior_sd, n=n, ld=exact) if len(z) else z
         return cls(replace(origin, name=f"{origin.name} {context}".strip()), locus, lost, factors, **gene)
 
     def missing_signal(self, shared: Indices) -> str:
@@ -83,6 +84,12 @@ class Side:
             f"The strongest signal of {self.origin.name} ({variant}, |z| = {abs(z):.1f}) is missing from the "
             f"shared variants ({len(shared):,} in all), where its |z| reaches only {best:.1f}."
         )
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether N varies and the LD is from a panel, so that a credible set may hold only proxies of its cause."""
+        fit = self.locus.fit
+        return bool(fit and not fit.in_sample and np.quantile(fit.n, 0.1) < 0.98 * np.quantile(fit.n, 0.9))
 
     def signals(self) -> Iterator[tuple[int, Floats]]:
         """Each credible set's number and log Bayes factors."""
@@ -191,7 +198,7 @@ def compare(first: Side, second: Side, priors: Priors) -> PairedLocus:
         reason = reason or f"The studies share only {len(i)} of the {FEWEST} variants that a test needs."
         return PairedLocus(**known, reason=reason, comparisons={})
 
-    def tested(a: Floats, b: Floats, p12: float) -> Colocalisation | None:
+    def tested(a: Floats, b: Floats, p12: float, *, rough: bool = False) -> Colocalisation | None:
         """Two proxies of one absent cause can look like two causes, so H3 needs the causes themselves."""
         usable = np.isfinite(a[i] + b[j])
         if any(x[at][usable].max(initial=-np.inf) < PROXY * x.max() - 2 for x, at in ((a, i), (b, j))):
@@ -199,12 +206,14 @@ def compare(first: Side, second: Side, priors: Priors) -> PairedLocus:
         pair = colocalise_signals(a[i], b[j], p1=priors.p1, p2=priors.p2, p12=p12)
         alike = a[i][pair.leads[1]] > a.max() / 2 and b[j][pair.leads[0]] > b.max() / 2
         absent = any(np.exp(x[at] - x.max()).sum() < np.exp(x - x.max()).sum() / 2 for x, at in ((a, i), (b, j)))
-        return None if pair.posterior[3] > 0.5 and alike and absent else pair
+        return None if pair.posterior[3] > 0.5 and alike and (absent or rough) else pair
 
     whole = [np.where(side.locus.frame["inside"], side.factors, -np.inf) for side in (first, second)]
     single = tested(whole[0], whole[1], priors.p12)
     tried: dict[Sets, Colocalisation | None] = {
-        (k, m): tested(a, b, priors.p12_sets) for k, a in first.signals() for m, b in second.signals()
+        (k, m): tested(a, b, priors.p12_sets, rough=first.is_rough or second.is_rough)
+        for k, a in first.signals()
+        for m, b in second.signals()
     }
     found = {sets: pair for sets, pair in [(ONE_SIGNAL, single), *tried.items()] if pair}
     rivals = list(tried) if tried and all(tried.values()) else list(found)
