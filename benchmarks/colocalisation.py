@@ -1,10 +1,11 @@
 """Colocalisation from files: how often its calls are wrong on simulated loci, and its speed on a whole QTL file.
 
-usage: python benchmarks/colocalisation.py calls [--loci 100] [--seed 1]
+usage: python benchmarks/colocalisation.py genes|causes [--loci 100] [--seed 1] [--no-panel]
        python benchmarks/colocalisation.py speed FOLDER [--scale 1] [--crowded]
 
-`calls` simulates on the dense chromosome 22 of 1000 Genomes Europeans. 303 of its people give the studies their LD,
-and the other 200 are the panel. `speed` writes about 2 GB to FOLDER, once.
+`genes` tests a GWAS against five genes, and `causes` two GWAS that share one cause. Both simulate on the dense
+chromosome 22 of 1000 Genomes Europeans. 303 of its people give the studies their LD, and the other 200 are the panel.
+`speed` writes about 2 GB to FOLDER, once.
 """
 
 import argparse
@@ -66,7 +67,7 @@ class Locus:
         return {j: self.rng.choice([-1, 1]) * self.rng.uniform(low, high) for j in chosen}
 
 
-def several_genes(locus, folder, counts):
+def several_genes(locus, folder, counts, with_panel):
     own = locus.causes(locus.rng.integers(1, 3), 7, 20)
     locus.study(own, 200_000).write_csv(folder / "gwas.csv")
     genes = {
@@ -75,7 +76,7 @@ def several_genes(locus, folder, counts):
     }
     rows = [locus.study(causes, 1000).with_columns(phenotype_id=pl.lit(kind)) for kind, causes in genes.items()]
     pl.concat(rows).write_csv(folder / "qtl.csv")
-    for name, panel in ("no LD", None), ("a panel", locus.panel):
+    for name, panel in [("no LD", None), ("a panel", locus.panel)][: 1 + with_panel]:
         table = ldlib.colocalise(folder / "gwas.csv", folder / "qtl.csv", panel=panel).tests
         for gene, h4 in table["gene", "H4"].fill_null(0).rows():
             shares = bool(genes[gene].keys() & own.keys())
@@ -83,7 +84,7 @@ def several_genes(locus, folder, counts):
             counts[f"Five genes, {name}: shared causes that are called"].update({h4 > 0.8: shares})
 
 
-def one_shared_cause(locus, folder, counts):
+def one_shared_cause(locus, folder, counts, with_panel):
     [(cause, z)] = locus.causes(1, 8, 30).items()
     name = locus.frame["variant"][cause]
     incomplete = locus.panel.keep(pl.col("variant") != name, otherwise="")
@@ -92,13 +93,17 @@ def one_shared_cause(locus, folder, counts):
         files = folder / "first.csv", folder / "second.csv"
         for file, strength in zip(files, (z, locus.rng.uniform(8, 30)), strict=True):
             locus.study({cause: strength}, 200_000, lacking).write_csv(file)
-        for form, ld in [("a panel", panel), ("no LD", None)][: 1 if panel is incomplete else 2]:
+        for form, ld in [("no LD", None), ("a panel", panel)][panel is incomplete : 1 + with_panel]:
             test = ldlib.colocalise(*files, panel=ld).tests.fill_null(0).row(0, named=True)
             counts[f"{case}, {form}: said to have different causes"][test["H3"] >= 0.8] += 1
             counts[f"{case}, {form}: said to share one"][test["H4"] >= 0.8] += 1
+        if not with_panel:
+            continue
         sets = ldlib.fine_map_gwas(ldlib.read_sumstats(files[0]), panel, detailed=0).credible_sets["variants"]
         counts[f"{case}: credible sets that are false"].update(name not in each.split(",") for each in sets)
 
+    if not with_panel:
+        return
     locus.study({cause: z}, 200_000).filter(pl.col("variant") != name).write_csv(folder / "untyped.csv")
     r2 = np.delete((locus.X[:, cause] @ locus.X) ** 2, cause)
     proxies = set(np.delete(locus.frame["variant"].to_numpy(), cause)[r2 >= min(0.8, 0.9 * r2.max())])
@@ -112,13 +117,11 @@ class Tallies(dict):
         return self.setdefault(key, Counter())
 
 
-def calls(loci, seed):
+def calls(trial, loci, seed, with_panel):
     whole, rng, counts = ldlib.read_panel("eur503_chr22"), np.random.default_rng(seed), Tallies()
     with TemporaryDirectory() as folder:
         for _ in range(loci):
-            locus = Locus(whole, rng)
-            several_genes(locus, Path(folder), counts)
-            one_shared_cause(locus, Path(folder), counts)
+            trial(Locus(whole, rng), Path(folder), counts, with_panel)
     for name, count in counts.items():
         print(f"| {name} | {count[True]} of {count.total()} | {count[True] / max(count.total(), 1):.1%} |")
 
@@ -188,14 +191,15 @@ def speed(folder, scale, crowded):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["calls", "speed"])
+    parser.add_argument("what", choices=["genes", "causes", "speed"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path("colocalisation_inputs"))
     parser.add_argument("--loci", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--no-panel", action="store_true", help="skip the tests that use LD, which take longest")
     parser.add_argument("--scale", type=float, default=1, help="1 is 8 million rows and 200 loci, against 50 million")
     parser.add_argument("--crowded", action="store_true", help="put every gene at a locus, so that no row is skipped")
     given = parser.parse_args()
-    if given.what == "calls":
-        calls(given.loci, given.seed)
+    if given.what != "speed":
+        calls(several_genes if given.what == "genes" else one_shared_cause, given.loci, given.seed, not given.no_panel)
     else:
         speed(given.folder, given.scale, given.crowded)
