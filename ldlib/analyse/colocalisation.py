@@ -130,7 +130,12 @@ def colocalise(
             "Colocalisation needs a second study. Give a GWAS and another, or a QTL file, as first,second."
         )
     for each in first, *others:
-        expect("first or second", each, Sumstats | Trait | str | PathLike | Mapping, "Give a path, or read a data frame with `read_sumstats`.")
+        expect(
+            "first or second",
+            each,
+            Sumstats | Trait | str | PathLike | Mapping,
+            "Give a path, or read a data frame with `read_sumstats`.",
+        )
     chosen, priors = Region.parse(region) if region else None, Priors(p1, p2, p12, p12_sets)
     gwas = near_signals(first if isinstance(first, Sumstats) else read_trait(first, region=region), chosen, threshold)
     one = Study.first(gwas, others[0], fitter, threshold, quality)
