@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,17 @@ Mask = NDArray[np.bool_]
 
 # A regression on this many variants holds them in single precision and adds up in double, which moves it by ~1e-7.
 SINGLE_PRECISION_FROM = 250_000
+
+
+class Reason(str):
+    """Why something was done, in words. Programs test its `code`."""
+
+    code: str
+
+    def __new__(cls, wording: str, code: str = "") -> Self:
+        reason = super().__new__(cls, wording)
+        reason.code = code
+        return reason
 
 
 class Displayed:

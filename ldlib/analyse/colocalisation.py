@@ -17,10 +17,10 @@ from ldlib.analyse.fine_mapping import fine_map_gwas
 from ldlib.analyse.locus import LDSource, LocusFitter
 from ldlib.analyse.pair import COLUMNS, PairedLocus, Priors, compare, with_whole_sets
 from ldlib.analyse.prepare import Origin, require_variants
+from ldlib.analyse.shared_samples import SharedSamples, shared_samples
 from ldlib.analyse.simulate import simulate_locus
 from ldlib.analyse.studies import WHOLE_CHROMOSOME, Given, Study, near_signals, read_near
 from ldlib.errors import InputError, expect
-from ldlib.estimate.colocalisation import SharedSamples, shared_samples
 from ldlib.read.genes import Genes, read_genes
 from ldlib.read.sumstats import read_sumstats
 from ldlib.read.traits import Trait, read_trait

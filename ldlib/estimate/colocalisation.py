@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,6 @@ from ldlib.errors import InputError, expect
 from ldlib.estimate.diagnostics import adjusted_z
 from ldlib.estimate.fine_mapping import FineMapping
 from ldlib.estimate.information import Information, on_full_sample, plausible_squares
-from ldlib.estimate.jackknife import Estimate, block_edges, totals
 from ldlib.estimate.ld import LD
 from ldlib.results import Floats, Result, as_table
 
@@ -30,7 +29,11 @@ HYPOTHESES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Colocalisation(Result):
-    """The evidence for each of HYPOTHESES, for one signal of each trait."""
+    """The evidence for each of HYPOTHESES, for one signal of each trait.
+
+    >>> ldlib.colocalise_signals([20, 0], [0, 20]).posterior.round(1)
+    array([0., 0., 0., 1., 0.])
+    """
 
     shown_by = "arrays:COLOCALISATION"
     log_evidence: Floats  # Bayes factors against H0, summed over the configurations of each hypothesis
@@ -140,30 +143,3 @@ def colocalise_sets(
         for i, a in signals[0].items()
         for j, b in signals[1].items()
     }
-
-
-@dataclass(frozen=True)
-class SharedSamples:
-    """Shared people correlate two studies' z-scores everywhere. So does a shared polygenic signal, up to a limit."""
-
-    variants: int
-    correlation: Estimate
-    beyond_signal: Estimate  # |E z1 z2| - sqrt((E z1^2 - 1)(E z2^2 - 1)), above 0 only if the noise is correlated
-
-    @property
-    def verdict(self) -> Literal["unknown", "likely", "possible", "no sign"]:
-        if abs(self.correlation.value) > max(0.05, 3 * self.correlation.se):
-            return "likely" if self.beyond_signal.z() > 2 else "possible"
-        return "no sign" if self.correlation.se < 0.1 else "unknown"
-
-
-def shared_samples(first: Floats, second: Floats) -> SharedSamples:
-    """Evidence of shared samples, from aligned z-scores in genome order. Those of 4 or more are left out."""
-    quiet = (np.abs(first) < 4) & (np.abs(second) < 4)
-    a, b = first[quiet], second[quiet]
-    if len(a) < 200:
-        return SharedSamples(len(a), Estimate.fixed(), Estimate.fixed())
-    edges = block_edges(len(a), int(np.clip(len(a) // 1000, 10, 200)))
-    count, aa, bb, ab = totals(np.add.reduceat(np.column_stack([np.ones(len(a)), a * a, b * b, a * b]), edges[:-1])).T
-    signal = np.sqrt(np.maximum(aa - count, 0) * np.maximum(bb - count, 0))
-    return SharedSamples(len(a), Estimate.of(ab / np.sqrt(aa * bb)), Estimate.of((np.abs(ab) - signal) / count))

@@ -38,7 +38,11 @@ class Configuration:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Configurations(Result):
-    """The most probable configurations, and the PIPs from all of them."""
+    """The most probable configurations, and the PIPs from all of them.
+
+    >>> ldlib.enumerate_configurations([9, 1], ldlib.LD.from_matrix(np.eye(2), in_sample=True), n=9000).best[0].indices
+    (0,)
+    """
 
     shown_by = "arrays:CONFIGURATIONS"
     best: tuple[Configuration, ...]

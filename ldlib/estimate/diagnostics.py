@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ldlib.errors import InputError, expect
 from ldlib.estimate.information import on_full_sample
 from ldlib.estimate.ld import LD, ZERO_EIGENVALUE, as_numbers
-from ldlib.results import Floats, Indices, Mask, Result, as_table
+from ldlib.results import Floats, Indices, Mask, Reason, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,23 +23,15 @@ USUAL_MISMATCH = 0.05  # where N varies, the noise D of missing people is weighe
 COLLINEAR = 0.1  # a variant needs this share of its variance left to have a conditional z
 
 
-class Reason(str):
-    """Why something was done, in words. Programs test its `code`."""
-
-    code: str
-
-    def __new__(cls, wording: str, code: str = "") -> Self:
-        reason = super().__new__(cls, wording)
-        reason.code = code
-        return reason
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnostics(Result):
     """Each z against its prediction from all the others, under z ~ N(0, (1 - s) R + s I).
 
     Where N varies, each z is scaled to the full sample for this, and one from fewer people is allowed more noise.
     The arrays follow the input's order, and are NaN for a variant that has no z or does not vary in the panel.
+
+    >>> ldlib.diagnose([8, 8], ldlib.LD.from_matrix([[1, 0.9], [0.9, 1]], panel_size=500), n=9000).flipped.size
+    0
     """
 
     shown_by = "arrays:DIAGNOSTICS"

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ldlib.errors import InputError
-from ldlib.estimate.diagnostics import Diagnostics, Reason, adjusted_z, diagnose, outliers
-from ldlib.estimate.information import Information
+from ldlib.estimate.diagnostics import Diagnostics, adjusted_z, diagnose, outliers
+from ldlib.estimate.information import Information, full_sample
 from ldlib.estimate.ld import LD
-from ldlib.estimate.locus_model import locus_model
+from ldlib.estimate.locus_model import hedged, locus_model
 from ldlib.estimate.panel_noise import allow_for_panel
 from ldlib.estimate.single_effects import Effect, Fit, Model
-from ldlib.results import Floats, Indices, Mask, Result, as_table
+from ldlib.results import Floats, Indices, Mask, Reason, Result, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +48,11 @@ class CredibleSet:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FineMapping(Result):
-    """The posterior at one locus. Arrays and indices follow the input's order."""
+    """The posterior at one locus. Arrays and indices follow the input's order.
+
+    >>> ldlib.fine_map([9, 1], ldlib.LD.from_matrix(np.eye(2), in_sample=True), n=50_000).pip.round(2)
+    array([1., 0.])
+    """
 
     shown_by = "arrays:FINE_MAPPING"
     pip: Floats
@@ -155,18 +159,13 @@ def fine_map(
     if fallback:
         wording = f"{fallback} This is the result for a single effect, which does not depend on LD."
         fallback = Reason(wording, fallback.code)
-        model = Model(
-            np.nan_to_num(x[kept]),
-            model.ld,
-            model.prior * ~np.isnan(x[kept]),
-            Information.exact(len(kept)),
-            model.noise,
-        )
+        prior = model.prior * ~np.isnan(x[kept])
+        model = Model(np.nan_to_num(x[kept]), model.ld, prior, Information.exact(len(kept)), model.noise)
         fit = model.fit(Fit((None,)))
 
-    found_sets = {
-        e: members for e, members in model.credible_sets(fit, coverage, purity).items() if inside[kept[e.lead]]
-    }
+    fit = hedged(model, fit, x[kept], sizes[kept])
+    pure = model.credible_sets(fit, coverage, purity)
+    found_sets = {effect: members for effect, members in pure.items() if inside[kept[effect.lead]]}
     strength = np.nan_to_num(np.abs(z) * inside)
     if not (found_sets or model.standard) and strength.max() > -NormalDist().inv_cdf(threshold / 2):
         fit, effect = model.insist(fit, inside[kept])
@@ -179,6 +178,8 @@ def fine_map(
         factors[row, kept] = np.where(np.isnan(x[kept]) & (model.prior == 0), -np.inf, effect.log_bayes_factors)
     fitted, variances = ld.times(b.sum(axis=0)), np.ones(len(z))
     fitted[kept], variances[kept] = model.ld.times(b.sum(axis=0)[kept]), model.further_variances(fit)
+    if not model.standard:
+        fitted *= np.sqrt(sizes / full_sample(sizes[usable]))
     left_out = np.union1d(np.flatnonzero(np.isnan(z)), np.setdiff1d(range(len(z)), kept))
     set_aside = {j: NO_Z if ld.varies[j] else NO_LD for j in left_out.tolist()} | doubted
     return FineMapping(
@@ -187,7 +188,7 @@ def fine_map(
         converged=converged,
         z=z,
         n=sizes,
-        fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1) * _share(sizes, usable, model)),
+        fitted_z=fitted * np.sqrt((np.nan_to_num(z) ** 2 + sizes - 2) / (sizes - 1)),
         alpha=alpha,
         log_bayes_factors=factors,
         set_aside=dict(sorted(set_aside.items())),
@@ -203,10 +204,6 @@ def fine_map(
         options=options,
         notes=tuple(notes),
     )
-
-
-def _share(sizes, usable, model):
-    return 1 if model.standard else sizes / np.quantile(sizes[usable], 0.95, method="higher")
 
 
 def _check_options(

@@ -20,14 +20,17 @@ FULL_SAMPLE = 0.95  # the quantile of N that counts as the full sample, so that 
 UNSEEN = 1e-3  # the variance of a z that even perfect copies of its variant leave open
 LEAST_AXIS, MOST_AXES = 0.5, 200  # the smallest eigenvalue of an axis along which residuals are watched, and how many
 BACKGROUNDS = np.r_[0, np.geomspace(1e-4, 10, 60)]
-MEAN = 0
 DOUBT = 2  # the standard errors by which a z from fewer people is taken to have overshot
+
+
+def full_sample(n: Floats) -> float:
+    return float(np.quantile(n, FULL_SAMPLE, method="higher"))
 
 
 def on_full_sample(x: Floats, n: Floats) -> tuple[Floats, Floats]:
     """u and D: each z scaled to the full sample, and the variance that this adds. A missing z has 0 and infinity."""
     measured = ~np.isnan(x)
-    ratio = np.quantile(n[measured], FULL_SAMPLE, method="higher") / n
+    ratio = full_sample(n[measured]) / n
     return np.where(measured, x * np.sqrt(ratio), 0), np.where(measured, np.abs(ratio - 1), np.inf)
 
 
@@ -108,7 +111,4 @@ class Information:
         """The tau under which the squares are likeliest. Their means are one of the noises + tau x eigenvalue."""
         means = noises[:, None, None] + np.outer(BACKGROUNDS, self.eigenvalues)
         deviance = (np.log(means) + self.squares(residuals) / means).sum(axis=2)
-        if MEAN:
-            w = np.exp((deviance.min() - deviance) / 2).sum(axis=0) * BACKGROUNDS**MEAN
-            return float(BACKGROUNDS[np.searchsorted(w.cumsum(), w.sum() / 2)])
         return float(BACKGROUNDS[deviance.min(axis=0).argmin()])

@@ -9,13 +9,14 @@ import numpy as np
 from ldlib.estimate.information import Information, on_full_sample, plausible_squares
 from ldlib.estimate.ld import LD
 from ldlib.estimate.panel_noise import PanelNoise
-from ldlib.estimate.single_effects import Model
+from ldlib.estimate.single_effects import Fit, Model
 from ldlib.results import Floats, Indices, Mask
 
 SUGGESTIVE = 4  # the least |z| with which a variant that has no LD competes
 WITHIN_REACH, MOST_RIVALS = 30, 300  # how far its z^2 may fall short of the best, and how many compete
 LEEWAY = 2  # how far noise and other signals may carry a z beyond what an r allows
 HIDDEN_SHARE = 0.03  # of the z^2 that such a variant has beyond the panel's best, what is noise in every residual
+PROXY = 0.5  # the least r^2 with an effect's lead at which a variant may take its place
 LEAST_COMPLETENESS = 0.5  # a variant with no z can hold an effect if the others predict this much of its variance
 
 
@@ -50,6 +51,27 @@ def locus_model(
     information = Information.of(ld, u, D)
     prior = weights[kept] * (np.isfinite(D) | (information.completeness > LEAST_COMPLETENESS))
     return Model(information.completed(u), ld, prior / prior.sum(), information, noise, hidden[kept]), kept
+
+
+def hedged(model: Model, fit: Fit, x: Floats, n: Floats) -> Fit:
+    """With half of the strongest effect's probability placed as it would be without LD, where N varies.
+
+    The error with which an outside panel completes a z grows with that z, and can rule out the very cause.
+    """
+    top = max(fit.effects, key=lambda effect: effect.log_bayes_factor, default=None)
+    u, D = on_full_sample(x, n)
+    if not top or not model.noise or not D[np.isfinite(D)].any():
+        return fit
+    residuals = np.sign(model.x) * np.abs(u) - (fit.total("fitted") - top.fitted)
+    squares = plausible_squares(residuals * np.isfinite(D), D) * (model.prior > 0)
+    plausible = (squares > squares.max() - 2 * WITHIN_REACH) | np.isinf(D)
+    linked = model.ld.r(top.lead if plausible[top.lead] else int(squares.argmax())) ** 2 > PROXY
+    squares = np.where(linked, squares, 0)
+    free = model.prior * linked * np.exp((squares - squares.max()) / 2)
+    alpha = free / free.sum() + top.alpha * plausible
+    alpha /= alpha.sum()
+    factors = np.log(alpha.clip(1e-300) / model.prior.clip(1e-300)) + top.log_bayes_factor
+    return fit.holding(fit.slots.index(top), replace(top, alpha=alpha, log_bayes_factors=factors))
 
 
 def _ratio(a: Floats, b: Floats) -> Floats:

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from ldlib.estimate.single_effects import Effect
 
 # The error in r has variance about share (1 + LINKED r^2) / B. These are fitted to coalescent simulations.
-PLAIN_SHARE, REWEIGHTED_SHARE, LINKED = 0.6, 0.42, 3.0
-TABLE_SHARE, LEAST_SHARE, SKEW = 0.7, 0.22, 0.2  # with frequencies, parts of that: see PanelNoise.variances
-AXIS_SHARE = 1.1  # along the main axes of LD, residuals have variance about 1 + this x b'Rb / B
-MATRIX_SHARE = 0.8
+PLAIN_SHARE, REWEIGHTED_SHARE, MATRIX_SHARE, LINKED = 0.6, 0.42, 1.0, 3.0  # a matrix's B does not allow for drift
+TABLE_SHARE, LEAST_SHARE, SKEW = 0.55, 0.22, 0.2  # with frequencies, parts of that: see PanelNoise.variances
+AXIS_SHARE = 1.2  # along the main axes of LD, residuals have variance about 1 + this x share x b'Rb / B
+BEFORE_BACKGROUND = 1.7  # the same factor, for how much is put down to the panel before any background
 CHANCE = 1.5  # standard errors of that inflation put down to chance
 WEAKEST_SIGNAL = 30  # z^2 at genome-wide significance: residuals are not blamed on a smaller b'Rb
 MATCHED_VARIANTS = 400  # the strongest variants, whose frequencies the reweighted panel should match
@@ -39,6 +39,20 @@ class PanelNoise:
     size: float  # the effective panel size, before the residuals are seen
     share: float
     frequency: Floats | None  # the GWAS's, of the allele that is counted
+
+    def along_axes(self, explained: float) -> Floats:
+        """Variances that residuals may have along the axes of LD. A panel can be far worse than it seems."""
+        return 1 + BEFORE_BACKGROUND * self.share * explained / self.size * np.geomspace(1, 30, 12)
+
+    def size_from_residuals(self, excess: Floats, explained: float) -> float:
+        """The effective size that residuals show, after effects with b'Rb = `explained`; infinite if none.
+
+        Along each axis of the LD the `excess` of the squared residual should average zero. A signal not yet fitted
+        adds its z^2 only once to their sum, whereas wrong LD inflates every term.
+        """
+        if not len(excess) or (inflation := excess.mean() - CHANCE * math.sqrt(2 / len(excess))) <= 0:
+            return math.inf
+        return float(AXIS_SHARE * self.share * max(explained, WEAKEST_SIGNAL) / inflation)
 
     def variances(self, residuals: Floats, effects: Sequence[Effect], size: float) -> Floats:
         """t: each residual is as surprising as a normal one of this variance, once these effects are subtracted.
@@ -67,22 +81,13 @@ class PanelNoise:
         return np.asarray(np.maximum((residuals**2 + rest / 10) / (surprise + 1 / 10), 1))
 
 
-def size_from_residuals(excess: Floats, explained: float) -> float:
-    """The effective size that residuals show, after effects with b'Rb = `explained`; infinite if none.
-
-    Along each axis of the LD the `excess` of the squared residual should average zero. A signal not yet fitted adds
-    its z^2 only once to their sum, whereas wrong LD inflates every term.
-    """
-    if not len(excess) or (inflation := excess.mean() - CHANCE * math.sqrt(2 / len(excess))) <= 0:
-        return math.inf
-    return float(AXIS_SHARE * max(explained, WEAKEST_SIGNAL) / inflation)
-
-
 def allow_for_panel(ld: LD, x: Floats, n: float, frequency: Floats) -> tuple[LD, PanelNoise, float]:
     """The best LD that the panel can give, its noise, and the effective size that frequencies show."""
     if ld.frequency is None:  # a matrix cannot confirm which allele's frequency is given, but a minor one is no use
         usable = ((frequency > 0) & (frequency < 1))[ld.varies].all() and (frequency > 0.5).any()
-        return ld, PanelNoise(ld.panel_size, MATRIX_SHARE, frequency if usable else None), math.nan
+        if usable:
+            return ld, PanelNoise(ld.panel_size, MATRIX_SHARE, frequency), math.nan
+        return ld, PanelNoise(ld.panel_size, PLAIN_SHARE, None), math.nan
     shown = panel_size_from_frequencies(frequency, ld.frequency, n=n, panel_size=ld.panel_size, z=x)
     size = float(np.fmin(shown, ld.panel_size))
     if not shown >= FOREIGN_SIZE:
@@ -131,7 +136,7 @@ def reweight(ld: LD, frequency: Floats, z: Floats) -> LD:
     weights = np.maximum(1 + math.sqrt(people) * tags @ slopes, 0.1).astype(np.float32)
     X = ld.values - weights @ ld.values / weights.sum()
     X *= np.sqrt(weights)[:, None]
-    X /= np.sqrt(np.einsum("ij,ij->j", X, X)) + ~ld.varies
+    X *= np.linalg.norm(ld.values, axis=0) / (np.linalg.norm(X, axis=0) + ~ld.varies)
     return replace(ld, values=X)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ldlib.estimate.information import Information
 from ldlib.estimate.ld import LD
-from ldlib.estimate.panel_noise import PanelNoise, size_from_residuals
+from ldlib.estimate.panel_noise import PanelNoise
 from ldlib.results import Floats, Indices, Mask
 
 MOST_SWEEPS = 100
@@ -18,14 +18,9 @@ TOLERANCE = 1e-3
 RUNAWAY = 1000  # an effect this many times the largest z shows that the fit diverges
 WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
 FAINT = 0.5  # a further effect needs this log Bayes factor to stay, except in the standard model
-BOOST = 1
-VAGUE = 3
-LINKED_R2 = 0.25
-NEAR_PEAK = 0.6
-CLEAR = 6
-CLEAR_IN = 3
-BASE = 1.7
-WORSE = np.geomspace(1, 30, 12)
+CLEAR = 3  # the log Bayes factor above which an effect is no part of the background
+SAME_SIGNAL = 0.25  # the r^2 with an effect's lead above which a variant belongs to its signal
+NEAR_PEAK = 0.6  # the share of a peak's |z| that a variant needs to be its cause, when the fit cannot place it
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,24 +107,21 @@ class Model:
         model, fit = self, Fit((None,) * places)
         for _ in range(3):
             fit = model.fit(fit, sweeps=3)
-            fit = Fit(
-                tuple(e if e and (e.log_bayes_factor > (CLEAR if self.noise else CLEAR_IN) or not i) else None for i, e in enumerate(fit.slots))
-            )
-            noises = np.ones(1)
-            if self.noise:  # the panel may be worse than it seems, which must not pass for background
-                noises = 1 + BASE * fit.explained * self.noise.share / self.noise.size * WORSE
-            background = self.information.likeliest_background(self.x - fit.total("fitted"), noises) * (BOOST if self.noise else 1)
+            first, *rest = fit.slots
+            fit = Fit((first, *(effect if effect and effect.log_bayes_factor > CLEAR else None for effect in rest)))
+            noises = self.noise.along_axes(fit.explained) if self.noise else np.ones(1)
+            background = self.information.likeliest_background(self.x - fit.total("fitted"), noises)
             if background == model.information.background:
                 break
             model = replace(self, information=replace(self.information, background=background))
         return model
 
     def insist(self, fit: Fit, inside: Mask) -> tuple[Fit, Effect]:
-        """The effect behind the peak of the variants inside. If it is vague, it is fitted anew where that peak is."""
+        """The effect behind the peak inside. If it is vague, or none explains a tenth of it, one is fitted there."""
         strength = np.abs(self.x) * inside * (self.prior > 0)
-        peak, slots = strength.argmax(), fit.slots
-        place = int(np.argmax([effect.fitted[peak] * self.x[peak] if effect else 0 for effect in slots]))
-        if (effect := slots[place]) and effect in self.credible_sets(fit):
+        peak, fit = strength.argmax(), replace(fit, slots=(*fit.effects, None))
+        place = int(np.argmax([effect.fitted[peak] / self.x[peak] if effect else 0.1 for effect in fit.slots]))
+        if (effect := fit.slots[place]) and effect in self.credible_sets(fit):
             return fit, effect
         prior = self.prior * (strength >= NEAR_PEAK * strength[peak])
         estimates, t = self.estimates(fit.holding(place, None))
@@ -152,15 +144,15 @@ class Model:
         """The t by which each variant is judged as an effect other than the strongest."""
         t = self.estimates(fit)[1] * self.information.diagonal
         for effect in sorted(fit.effects, key=lambda effect: effect.mean @ effect.fitted)[:-1]:
-            t = np.where(self.ld.r(effect.lead) ** 2 > LINKED_R2, effect.variances, t)
+            t = np.where(self.ld.r(effect.lead) ** 2 > SAME_SIGNAL, effect.variances, t)
         return t
 
     def refine(self, fit: Fit) -> Fit:
         """Escape local optima: start again with each credible set barred in turn, and keep any better fit."""
         sets = self.credible_sets(fit)
         if not self.standard:  # one vague effect may be spread over two signals
-            vague = (effect for effect in fit.effects if effect not in sets and effect.log_bayes_factor > VAGUE)
-            sets |= {effect: np.flatnonzero(self.ld.r(effect.lead) ** 2 > LINKED_R2) for effect in vague}
+            vague = (effect for effect in fit.effects if effect not in sets and effect.log_bayes_factor > CLEAR)
+            sets |= {effect: np.flatnonzero(self.ld.r(effect.lead) ** 2 > SAME_SIGNAL) for effect in vague}
         places = min(len(sets) + 1, len(fit.slots))  # faint effects settle slowly, so they join later
         leads = {effect.lead for effect in sets}
         for members in sets.values():
@@ -169,7 +161,8 @@ class Model:
             if not prior.any():
                 continue
             rival = self.fit(replace(self, prior=prior / prior.sum()).fit(Fit((None,) * places), sweeps=2), sweeps=2)
-            if leads <= {effect.lead for effect in rival.effects} and (self.standard or len(rival.effects) <= len(fit.effects)):
+            richer = not self.standard and len(rival.effects) > len(fit.effects)
+            if leads <= {effect.lead for effect in rival.effects} and not richer:
                 continue
             rival = self.fit(replace(rival, slots=rival.slots + (None,) * (len(fit.slots) - places)))
             if rival.converged and rival.objective > fit.objective + WORTHWHILE and not self.stacked(rival):
@@ -211,7 +204,7 @@ class Model:
             if new and self.noise:
                 expected = 1 + information.background * information.eigenvalues
                 excess = information.squares(self.x - fit.total("fitted")) / expected - 1
-                fit = replace(fit, size_from_residuals=size_from_residuals(excess, fit.explained))
+                fit = replace(fit, size_from_residuals=self.noise.size_from_residuals(excess, fit.explained))
         gain = np.sum(fit.total("mean") * information.without_background(self.x - fit.total("fitted") / 2))
         return Fit(fit.slots, False, float(gain) - sum(effect.cost for effect in fit.effects), fit.size_from_residuals)
 

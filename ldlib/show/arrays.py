@@ -42,6 +42,17 @@ def fit_cautions(fit: FineMapping, names: Sequence[str] | None = None) -> Iterat
         text = f"The fit set aside {listed(names[j] for j in sorted(doubted, key=lambda j: -abs(fit.z[j])))}. "
         text += "A wrong allele, poor imputation or a panel that does not match can each cause this."
         yield Caution("Some z-scores contradict the LD", text)
+    for each in fit.credible_sets:
+        lead = listed([names[each.lead]])
+        if each.purity < fit.options["purity"] - 1e-4:
+            text = f"The set led by {lead} holds weakly linked variants (purity {each.purity:.2f}). "
+            yield Caution("A signal could not be narrowed down", f"{text}It is shown because the locus is significant.")
+        if each.lead in fit.without_ld:
+            text = f"The panel lacks {lead}, which leads a set by its z alone. Further signals near it may be missed."
+            yield Caution("A likely cause has no LD", text)
+        if each.stands_for is not None:
+            text = f"{listed([names[each.stands_for]])} has no usable z, but would explain the others best. "
+            yield Caution("The cause may not have been tested", f"{text}The set led by {lead} holds its best markers.")
     if len(fit.credible_sets) == fit.options["effects"]:
         yield Caution("There may be more signals", "Every effect allowed was used. Raise `effects`.")
 
@@ -53,6 +64,12 @@ def fit_methods(fit: FineMapping) -> str:
         f"{'the given' if np.ptp(fit.options['prior_weights']) else 'equal'} prior weights. Credible sets have "
         f"{100 * fit.options['coverage']:g}% coverage and no two members with |r| below {fit.options['purity']:g}."
     )
+    if fit.options["refine"] or not fit.in_sample:
+        text += (
+            " The covariance of the z-scores allowed for each variant's sample size and for a polygenic background, "
+            "whose variance was estimated from the residuals. Variants with no z or no LD could hold an effect, and a "
+            "significant locus was given a set whatever its purity."
+        )
     if fit.in_sample:
         return f"{text} The LD was that of the GWAS's own sample."
     return (

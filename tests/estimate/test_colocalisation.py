@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ldlib
-from ldlib.estimate.colocalisation import shared_samples
+from ldlib.analyse.shared_samples import shared_samples
 
 signals = st.lists(st.tuples(st.floats(-5, 30), st.floats(-5, 30)), min_size=1, max_size=8)
 
