@@ -252,3 +252,13 @@ def test_lymphocyte_count_names_rbms1_with_or_without_rsids(reference, tmp_path)
         assert found.table["H4"][0] == pytest.approx(0.98, abs=0.01)
         assert set(found.variants["second_n"]) == {167}
         assert "GRCh37" in found.methods()
+
+
+def test_gene_ids_stay_text(gwas, expression, tmp_path):
+    hostile = expression.with_columns(molecular_trait_id=pl.lit("<script>$_$ **x**") + pl.col("molecular_trait_id"))
+    found = ldlib.colocalise(gwas, written(hostile, tmp_path / "qtl.tsv"))
+    assert "script" in found.summary()
+    for text in (found.summary(), found.pairs[0].summary(), found.methods(), *found.cautions()):
+        assert not any(live in text.markdown for live in ("<script", "$", "**x**"))
+    for kind in "ranking", "pair":
+        found.plot(kind).savefig(tmp_path / "figure.png", dpi=30)  # matplotlib raises if it reads $_$ as maths

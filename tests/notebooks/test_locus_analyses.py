@@ -42,7 +42,7 @@ def test_a_region_with_options_and_hostile_text(height, tmp_path):
     assert {"conditional_z", "prior_weight"} <= set(variants)
     assert f"'=1+{HOSTILE}" in set(variants["variant"])
     assert "<script" not in report.html
-    assert all(said in report.text for said in ("alert(1)", "genome build", "sparse", "Log likelihood ratio"))
+    assert all(said in report.text for said in ("alert(1)", "GRCh37", "sparse", "Log likelihood ratio"))
     assert len(report.record["inputs"]) == 4
 
 
