@@ -81,6 +81,8 @@ def several_genes(locus, folder, counts, with_panel):
         for gene, h4 in table["gene", "H4"].fill_null(0).rows():
             shares = bool(genes[gene].keys() & own.keys())
             counts[f"Five genes, {name}: calls that are false"].update({not shares: h4 > 0.8})
+            r2 = ((locus.X[:, list(own)].T @ locus.X[:, list(genes[gene])]) ** 2).max(initial=0)
+            counts[f"Five genes, {name}: calls whose causes have r2 below 0.8"].update({bool(r2 < 0.8): h4 > 0.8})
             counts[f"Five genes, {name}: shared causes that are called"].update({h4 > 0.8: shares})
 
 
