@@ -56,6 +56,7 @@ def disguised(frame, seed, *, flip):
     rng, effect, other = np.random.default_rng(seed), pl.col("effect_allele"), pl.col("other_allele")
     swap, turn = (pl.Series(rng.random(len(frame)) < share) for share in (0.5, flip))
     frame = frame.with_columns(
+        pl.col("^beta$") * (1 - 2 * swap.cast(pl.Int8)),
         effect_allele=pl.when(swap).then(other).otherwise(effect),
         other_allele=pl.when(swap).then(effect).otherwise(other),
         z=pl.when(swap).then(-pl.col("z")).otherwise("z"),

@@ -104,7 +104,7 @@ def test_the_manual_lists_the_notebooks_parameters():
 def test_the_reference_has_each_public_name_with_its_options():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     for name in ldlib.__all__:
-        assert re.search(rf"`{name}\b", text), name
+        assert re.search(rf"`(ldlib\.)?{name}\b", text), name
         if inspect.isfunction(getattr(ldlib, name)):
             parameters = inspect.signature(getattr(ldlib, name)).parameters
             assert f"`{name}({', '.join(parameters)})`" in text
