@@ -18,7 +18,7 @@ TOLERANCE = 1e-3
 RUNAWAY = 1000  # an effect this many times the largest z shows that the fit diverges
 WORTHWHILE = 0.5  # the rise in the bound for which a restart replaces a fit
 FAINT = 0.5  # a further effect needs this log Bayes factor to stay, except in the standard model
-CLEAR = 3  # the log Bayes factor above which an effect is no part of the background
+CLEAR, CLEAR_IN_MATRIX = 3, 5  # the log Bayes factor above which an effect is no part of the background
 SAME_SIGNAL = 0.25  # the r^2 with an effect's lead above which a variant belongs to its signal
 NEAR_PEAK = 0.6  # the share of a peak's |z| that a variant needs to be its cause, when the fit cannot place it
 
@@ -105,10 +105,11 @@ class Model:
     def with_background(self, places: int) -> Model:
         """The model with the background that its effects leave unexplained. Each is fitted in turn."""
         model, fit = self, Fit((None,) * places)
+        clear = CLEAR_IN_MATRIX if self.noise and self.ld.frequency is None else CLEAR
         for _ in range(3):
             fit = model.fit(fit, sweeps=3)
             first, *rest = fit.slots
-            fit = Fit((first, *(effect if effect and effect.log_bayes_factor > CLEAR else None for effect in rest)))
+            fit = Fit((first, *(effect if effect and effect.log_bayes_factor > clear else None for effect in rest)))
             noises = self.noise.along_axes(fit.explained) if self.noise else np.ones(1)
             background = self.information.likeliest_background(self.x - fit.total("fitted"), noises)
             if background == model.information.background:
