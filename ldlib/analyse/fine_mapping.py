@@ -235,7 +235,9 @@ def _fit_all(loci: list[LocusFit], fitter: LocusFitter, detailed: int, executor:
     strongest = sorted((locus for locus in loci if not locus.failure), key=lambda locus: -abs(locus.lead["z"]))
     ranks = {locus: rank for rank, locus in enumerate(strongest[:detailed], 1)}
     light = replace(fitter, reference=replace(fitter.reference, frame=fitter.reference.frame.clear()))
-    tasks, many = [(locus, ranks.get(locus)) for locus in loci], len(loci) >= 30  # enough to repay starting processes
+    tasks = [(locus, ranks.get(locus)) for locus in loci]
+    # Thirty loci repay the start of processes. Windows of LD are read in this one, so that a report can record them.
+    many = len(loci) >= 30 and not getattr(fitter.reference, "windows", ())
     fits = executor.map(_try_to_fit, tasks, shared=light, label="Loci", processes=many)
     if loci and len(strongest) == len(loci) and not any(locus.fit for locus in fits):
         raise InputError(fits[0].failure)  # when nothing can be fitted, the error is the answer
