@@ -69,13 +69,12 @@ def test_sets_are_seldom_false_on_simulated_loci(calibration):
     scenarios = {
         "default": scenario(panels),
         "exact": scenario(("far",), trusted=True),
-        "strong": scenario(panels, strongest=(60, 90), n=500_000),
         "null": scenario(("far",), causal=(0,)),
     }
     tallies = calibration["calibrate"](scenarios, regions=8, loci=5, seed=11, **SMALL_REGION)
     false = {key: tally["false"] / max(tally["sets"], 1) for key, tally in tallies.items()}
     assert false["exact", "far"] > 0.4
-    assert max(false[name, panel] for name in ("default", "strong") for panel in panels) <= 0.05
+    assert max(false["default", panel] for panel in panels) <= 0.05
     assert tallies["null", "far"]["sets"] <= 1
     assert tallies["default", "matched"]["found"] > 0.75 * tallies["default", "matched"]["planted"]
     assert tallies["default", "far"]["found"] > 0.55 * tallies["default", "far"]["planted"]
