@@ -17,7 +17,7 @@ dependencies:
   - nbconvert>=7.16.5
   - nbval>=0.11
   - numpy>=2.1
-  - pandas>=2.2
+  - pandas>=2.2.3
   - papermill>=2.6
   - platformdirs>=4
   - pooch>=1.8
