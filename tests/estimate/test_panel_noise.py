@@ -68,6 +68,7 @@ def test_sets_are_seldom_false_on_simulated_loci(calibration):
     scenario, panels = calibration["Scenario"], ("matched", "far")
     scenarios = {
         "default": scenario(panels),
+        "strong": scenario(panels, strongest=(60, 90), n=500_000),
         "exact": scenario(("far",), trusted=True),
         "null": scenario(("far",), causal=(0,)),
     }
@@ -75,6 +76,7 @@ def test_sets_are_seldom_false_on_simulated_loci(calibration):
     false = {key: tally["false"] / max(tally["sets"], 1) for key, tally in tallies.items()}
     assert false["exact", "far"] > 0.4
     assert max(false["default", panel] for panel in panels) <= 0.05
+    assert max(false["strong", panel] for panel in panels) < 0.115  # The manual says up to 11% for this small panel.
     assert tallies["null", "far"]["sets"] <= 1
     assert tallies["default", "matched"]["found"] > 0.75 * tallies["default", "matched"]["planted"]
     assert tallies["default", "far"]["found"] > 0.55 * tallies["default", "far"]["planted"]
