@@ -112,7 +112,7 @@ def fine_map(
     `prior_weights` are relative chances of being causal.
 
     The fit allows for an N that varies, for a polygenic background, and for a cause that has no z (NaN) or no LD.
-    If a variant has p below `threshold` there is always a set, whatever its purity. Given a mask `inside`, the other
+    If a variant has p below `threshold`, the strongest signal has a set whatever its purity. Outside a mask `inside`,
     variants are a margin, whose own sets are dropped. In-sample LD with `refine=False` gives the standard method.
 
     Unless the LD is in-sample it is treated as uncertain, and variants that contradict it are set aside.
@@ -164,12 +164,13 @@ def fine_map(
         fit = model.fit(Fit((None,)))
 
     fit = hedged(model, fit, x[kept], sizes[kept])
-    pure = model.credible_sets(fit, coverage, purity)
-    found_sets = {effect: members for effect, members in pure.items() if inside[kept[effect.lead]]}
-    strength = np.nan_to_num(np.abs(z) * inside)
-    if not (found_sets or model.standard) and strength.max() > -NormalDist().inv_cdf(threshold / 2):
+    own = [effect for effect in fit.effects if inside[kept[effect.lead]]]
+    found_sets = {e: members for e, members in model.credible_sets(fit, coverage, purity).items() if e in own}
+    significant = np.nan_to_num(np.abs(z) * inside).max() > -NormalDist().inv_cdf(threshold / 2)
+    strongest = max(own, key=lambda effect: effect.log_bayes_factor, default=None)
+    if significant and not model.standard and strongest not in found_sets:
         fit, effect = model.insist(fit, inside[kept])
-        found_sets = {effect: effect.members(coverage)}
+        found_sets = {effect: effect.members(coverage)} | {e: found_sets[e] for e in found_sets if e in fit.effects}
 
     alpha, b = np.zeros((2, len(fit.effects), len(z)))
     factors = np.full_like(alpha, -np.inf)

@@ -37,7 +37,8 @@ def fit_cautions(fit: FineMapping, names: Sequence[str] | None = None) -> Iterat
         yield Caution("Only one effect was fitted", f"{fit.fallback} Further signals are not shown. Seek better LD.")
     if fit.effective_panel_size < POOR_PANEL:
         text = f"The data are as noisy as if the panel had {fit.effective_panel_size:.0f} people, and the fit allows "
-        yield Caution("Weaker signals may be missed", f"{text}for that. The panel may be of another ancestry.")
+        causes = "Many small effects, causes that the GWAS lacks, or a panel of another ancestry can each do this."
+        yield Caution("Weaker signals may be missed", f"{text}for that. {causes}")
     if doubted := [j for j, reason in fit.set_aside.items() if reason.code in ("flipped", "contradicted")]:
         text = f"The fit set aside {listed(names[j] for j in sorted(doubted, key=lambda j: -abs(fit.z[j])))}. "
         text += "A wrong allele, poor imputation or a panel that does not match can each cause this."

@@ -17,7 +17,7 @@ def draw_genes(ax: Axes, genes: Genes, focus: float, marked: Iterable[str], lane
     low, high = ax.get_xlim()
     rows = genes.frame.with_columns(pl.col("start", "end") / 1e6, marked=pl.col("gene").is_in(list(marked)))
     rows = rows.filter(pl.col("end") > low, pl.col("start") < high).with_columns(pl.col("start", "end").clip(low, high))
-    rows = rows.sort(~pl.col("marked"), (pl.lit(focus).clip("start", "end") - focus).abs(), "gene")
+    rows = rows.sort(~pl.col("marked"), pl.max_horizontal(pl.col("start") - focus, focus - pl.col("end"), 0), "gene")
     drawn: list[tuple[int, float, float]] = []
     for name, strand, start, end, is_marked in rows["gene", "strand", "start", "end", "marked"].rows():
         text = name[:20] + {"+": "→", "-": "←"}.get(strand, "")

@@ -291,6 +291,7 @@ def test_every_height_locus_has_the_same_sets_as_a_region_and_one_from_its_matri
     matrix = LDMatrix(frame=panel.frame, source="R", matrix=lambda rows: np.corrcoef(panel.read_rows(rows).T))
     for found in scan, ldlib.fine_map_gwas(height, matrix, panel_size=378, detailed=0):
         assert (found.table["credible_sets"] > 0).tolist() == [True] * 12
+    assert scan.members["z"].max() > 10  # The chromosome's peak has a set, though a weaker signal beside it is purer.
     for locus, sets in scan.credible_sets.groupby("locus"):
         alone = ldlib.fine_map_gwas(height, panel, region=locus, detailed=0)
         assert alone.credible_sets["variants"].tolist() == sets["variants"].tolist()
