@@ -35,5 +35,5 @@ dependencies:
       - bed-reader>=1.1
       - liftover>=1.5
       - math-core>=0.9,<0.10
-      - polars>=2.0
+      - polars>=2.2
       - -e .

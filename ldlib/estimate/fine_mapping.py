@@ -130,7 +130,7 @@ def fine_map(
     inside = ld.per_variant(np.ones(len(z)) if inside is None else inside, "inside") > 0
     if not (weights >= 0).all() or not weights[usable].any():
         raise InputError("prior_weights must be zero or more, never missing, and above zero at a usable variant.")
-    options = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
+    options: dict[str, Any] = {"effects": effects, "coverage": coverage, "purity": purity, "refine": refine}
     options |= {"prior_weights": weights, "frequency": frequency, "inside": inside}
     notes, fallback, checks, doubted, best_ld, noise, from_frequencies = [*ld.notes], None, None, {}, ld, None, math.nan
 
@@ -147,7 +147,7 @@ def fine_map(
             x[list(doubted)] = np.nan
 
     if ld.in_sample and not refine:
-        kept = np.flatnonzero(usable)
+        kept: Indices = np.flatnonzero(usable)
         prior = weights[kept] / weights[kept].sum()
         model = Model(x[kept], ld.subset(kept), prior, Information.exact(len(kept)), standard=True)
     else:
