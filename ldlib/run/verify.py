@@ -42,7 +42,7 @@ def verify(out: Path, typed: Mapping[str, str], notebook: str | None) -> str:
         listed = again["files"] if is_current else attachments
         names = [name for name in listed if not bare and not name.endswith((".pdf", ".png", *CORE_FILES))]
         saved = {RESULTS: record["results"]} | {name: contents(out / name) for name in names}
-        fresh = {RESULTS: again["results"]} | {name: contents(rerun / name) for name in names}
+        fresh = {RESULTS: again["results"]} | {name: contents(_counterpart(rerun / name)) for name in names}
         found: Iterator[str] = chain(*(differences(saved[k], fresh[k], k, only_saved=not is_current) for k in saved))
         compared = list(saved)
         if is_current and _input_names(record) == _input_names(again):  # Otherwise the page is worded differently.
@@ -64,6 +64,11 @@ def verify(out: Path, typed: Mapping[str, str], notebook: str | None) -> str:
     if "note" in record:
         said.append(record["note"])
     return " ".join(said + versions)
+
+
+def _counterpart(path: Path) -> Path:
+    """Version 0.1.0 called the LD scores of several chromosomes `genome`, and later ones name their range."""
+    return next(path.parent.glob(path.name.replace("genome.", "*.", 1)), path)
 
 
 def _input_names(record: Mapping[str, Any]) -> set[str]:

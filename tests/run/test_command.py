@@ -311,6 +311,15 @@ def test_list_shows_notebooks_parameters_and_data_sets():
     assert all(name in listing for name in [*shipped_notebooks(), "causal_z = 7.0", "eur378_chr22*", "schizophrenia"])
 
 
+def test_a_report_says_that_its_notebook_was_edited_and_answers_before_its_description(tmp_path):
+    source = shipped_notebooks()["ld_scores"].read_text(encoding="utf-8")
+    (tmp_path / "ld_scores.ipynb").write_text(source.replace("import ldlib", "import ldlib  # mine"), encoding="utf-8")
+    (tmp_path / "study.yaml").write_text("notebook: ld_scores.ipynb\ndescription: My own panel")
+    report = run_notebook("study.yaml", "out", cwd=tmp_path)
+    assert report.record["edited"]
+    assert report.html.index("<figure>") < report.html.index("My own panel") < report.html.index("an edited copy")
+
+
 def test_copy_never_overwrites_an_edited_notebook(tmp_path):
     command.copy(tmp_path)
     command.copy(tmp_path)

@@ -3,12 +3,14 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
+from panel_files import simulate_genotypes, variant_table, write_plink
 
 from ldlib import InputError
 from ldlib.run.execute import RunError
 from ldlib.run.verify import verify
-from reports import ROOT
+from reports import ROOT, run_notebook
 
 
 def stored(name, tmp_path):
@@ -44,3 +46,16 @@ def test_a_record_from_a_later_version_is_refused(tmp_path):
     path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 3'))
     with pytest.raises(InputError, match="Upgrade ldlib"):
         verify(path.parent, {}, None)
+
+
+def test_ld_scores_verify_under_the_name_that_they_had_and_not_once_they_are_junk(tmp_path):
+    write_plink(tmp_path / "two", simulate_genotypes(50, 40), pl.concat(variant_table(20, chrom=c) for c in "12"))
+    report = run_notebook("ld_scores", "out", cwd=tmp_path, panel="two", window_kb=5)
+    for path in list(report.folder.glob("ld_scores/*")):
+        path.rename(path.with_name(path.name.replace("1-2", "genome")))
+    record = json.loads(json.dumps(report.record).replace("/1-2.", "/genome.").replace('"0.2.0"', '"0.1.0"'))
+    (report.folder / "results.json").write_text(json.dumps(record | {"format_version": 1}))
+    assert "ld_scores/genome.l2.ldscore.gz" in verify(report.folder, {}, None)
+    (report.folder / "ld_scores/genome.l2.ldscore.gz").write_text("junk")
+    with pytest.raises(RunError, match="unreadable in the report"):
+        verify(report.folder, {}, None)
