@@ -139,13 +139,16 @@ def test_jupyterlab_runs_the_start_page_follows_a_link_and_saves_a_report(lab, p
     shown.locator("a[href*='fine_mapping.ipynb']").first.click()
     expect(page.locator(".lm-DockPanel-tabBar .lm-mod-current")).to_contain_text("fine_mapping.ipynb", **wait)
 
-    expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle", **wait)
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
-    saved, deadline = Report(tmp_path / "notebooks/analyses/mine"), time.monotonic() + 200
-    while not saved.folder.exists():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(500)
+    expect(shown.locator(".jp-Toolbar-kernelName").last).to_contain_text("Python 3", **wait)
+    expect(shown.locator(".jp-Notebook-ExecutionIndicator").last).to_have_attribute("data-status", "idle", **wait)
+    saved = Report(tmp_path / "notebooks/analyses/mine")
+    for second in range(180):
+        if saved.folder.exists():
+            break
+        if second % 45 == 0:  # JupyterLab ignores a Run All that comes before its kernel is ready.
+            page.get_by_role("menuitem", name="Run", exact=True).click()
+            page.get_by_text("Run All Cells", exact=True).click()
+        page.wait_for_timeout(1000)
     assert (saved.record["notebook"], saved.record["edited"]) == ("fine_mapping", False)
     assert "<figcaption>" in saved.html
 
