@@ -84,6 +84,8 @@ def repeated(keys: pl.Series) -> pl.Series:
     """Which rows share their key. Sorting is many times quicker than a hash table here."""
     ordered = keys.drop_nulls().sort()
     twice = ordered.filter(ordered == ordered.shift())
+    if twice.is_empty():
+        return pl.repeat(False, len(keys), eager=True)
     return keys.is_in(twice.implode()).fill_null(False)
 
 

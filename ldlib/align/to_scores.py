@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from ldlib.align.alleles import ABSENT, UNAMBIGUOUS, Alleles, opposed_share, refuse_reversed, require_signs
@@ -75,7 +76,7 @@ class AlignedTrait:
 
 def fingerprint(scores: LDScores) -> int:
     """A number that differs between LD scores whose variants, or their order, differ."""
-    return int(scores.id_index.hashes @ np.arange(1, len(scores) + 1, dtype=np.uint64))
+    return isal_zlib.crc32(scores.id_index.hashes.data)
 
 
 def lay_along(gwas: Sumstats, scores: LDScores) -> AlignedTrait:

@@ -7,7 +7,7 @@ import numpy as np
 from ldlib.results import Floats, Indices
 
 PIECE = 512  # variants that are added in their own precision. The pieces are then added in double precision
-CACHED = 200 * PIECE  # variants that are worked on at once, so that their arrays stay in the processor's cache
+CACHED = 512 * PIECE  # variants that are worked on at once. Under 500 pieces, numpy would not let other threads run
 Rows = slice | Indices
 Terms = Callable[[Rows], tuple[Sequence[Floats], Floats, Floats]]  # the predictors, y and the weight at some rows
 

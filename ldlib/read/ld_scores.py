@@ -107,7 +107,7 @@ def read_set(found: ScoreFiles, chromosomes: Chromosomes | None = None) -> tuple
     """The set's table, with a column NAME + "L2" for each score and nothing counted yet, and its files' prefixes."""
     name, paths = found
     large = sum(file.stat().st_size for file in paths) >= KEPT_FROM
-    with ThreadPoolExecutor(2 * pl.thread_pool_size()) as pool:
+    with ThreadPoolExecutor(pl.thread_pool_size() * (1 if large else 2)) as pool:
         parts = list(pool.map(lambda file: kept(_read_file, file, [file]) if large else _read_file(file), paths))
     if chromosomes is not None:
         wanted = set(chromosome_names(chromosomes))
