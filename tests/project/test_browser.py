@@ -157,4 +157,5 @@ def test_jupyterlab_runs_the_start_page_follows_a_link_and_saves_a_report(lab, p
     page.get_by_text("Run All Cells", exact=True).click()
     answer = shown.locator(".jp-OutputArea-output", has_text="credible set holds the causal variant")
     expect(answer).to_be_visible(**wait)
-    assert shown.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror").count() == 0
+    complaints = shown.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror").all_text_contents()
+    assert [text for text in complaints if not re.match(r"\s*Loci: +\d+%", text)] == []  # A slow scan shows a bar.
