@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import shlex
 import sys
 from pathlib import Path
 
@@ -240,7 +241,7 @@ def test_a_missing_library_is_to_be_installed_by_this_pythons_pip(write, module,
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError) as refusal:
         read_panel(prefix)
-    assert str(refusal.value).endswith(f"{sys.executable} -m pip install {module}")
+    assert str(refusal.value).endswith(f"{shlex.quote(sys.executable)} -m pip install {module}")
 
 
 def test_a_long_line_of_people_is_read_to_its_end(tmp_path):
