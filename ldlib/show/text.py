@@ -12,7 +12,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from ldlib.errors import InputError, suggest
-from ldlib.tables import Step, Sumstats
+from ldlib.tables import Step
 
 Choice = TypeVar("Choice")
 Formats = Mapping[str, str | Callable[[Any], str]]
@@ -166,11 +166,6 @@ def _cell(value: Any, form: str | Callable[[Any], str] | None) -> str:
     if pd.api.types.is_float(value) and abs(float(value)) < 1000:
         return f"{value + 0.0:.4g}"
     return f"{value:,.0f}" if pd.api.types.is_number(value) else str(value)
-
-
-def reading_table(studies: Mapping[str, Sumstats]) -> pd.DataFrame:
-    """How each file was read."""
-    return pd.DataFrame([{"Trait": name, "File": gwas.source, **gwas.reading} for name, gwas in studies.items()])
 
 
 def steps_table(steps: Mapping[str, Iterable[Step]] | Iterable[Step]) -> pd.DataFrame:
